@@ -1,0 +1,1 @@
+"""Percentiles, intervals and paired comparisons: numbers in, numbers out."""
