@@ -1,0 +1,3 @@
+from redbench.cli.main import main
+
+main(prog_name="redbench")

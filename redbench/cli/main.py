@@ -1,0 +1,55 @@
+"""The command line. Each verb is the `command` of the module with its name."""
+
+import io
+import sys
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+import click
+
+from redbench import __version__
+from redbench.cli.output import report_error
+from redbench.records.errors import Interrupted, RedbenchError, Refusal
+
+
+class Verbs(click.Group):
+    """Loads a verb only when it is asked for, and turns errors into exit codes."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        modules = Path(__file__).with_name("verbs").glob("[a-z]*.py")
+        return sorted(module.stem.rstrip("_") for module in modules)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in self.list_commands(ctx):
+            return None
+        module = cmd_name + "_" if cmd_name in ("import", "list") else cmd_name
+        command: click.Command = import_module(f"redbench.cli.verbs.{module}").command
+        return command
+
+    def invoke(self, ctx: click.Context) -> Any:
+        for stream in (sys.stdout, sys.stderr):
+            if isinstance(stream, io.TextIOWrapper):
+                stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+        try:
+            return super().invoke(ctx)
+        except RedbenchError as error:
+            failure = error
+        except (KeyboardInterrupt, click.Abort):
+            failure = Interrupted("interrupted")
+        except BrokenPipeError:
+            raise
+        except OSError as error:
+            failure = Refusal(f"{error.filename or 'the disk'}: {error.strerror or error}")
+        report_error(failure)
+        ctx.exit(failure.exit_code)
+
+
+@click.group(cls=Verbs, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(__version__, prog_name="redbench")
+def main() -> None:
+    """Frozen benchmark cases that tell whether an AI pipeline really got better.
+
+    Exit codes: 0 done and passed; 1 checked, and the answer is no; 2 bad usage, config or case
+    file; 130 interrupted.
+    """

@@ -1,0 +1,1 @@
+"""OpenAI-compatible endpoints: client, preflight, metering gateway and prices."""

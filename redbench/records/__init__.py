@@ -1,0 +1,1 @@
+"""Strict parsing, digests, closed profiles and write-once files."""

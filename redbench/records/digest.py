@@ -1,0 +1,39 @@
+"""Digests of meaning: SHA-256 over canonical JSON, or over text with its line ends folded."""
+
+import hashlib
+import json
+from pathlib import Path
+from typing import Any
+
+from redbench.records.convert import dump
+
+# The standard library spells a float the same way in every release; faster encoders have not.
+_encode = json.JSONEncoder(
+    sort_keys=True, separators=(",", ":"), ensure_ascii=False, allow_nan=False, check_circular=False
+).encode
+
+
+def canonical(plain: Any) -> bytes:
+    """Return plain data as UTF-8 JSON with sorted keys and no spaces."""
+    return _encode(plain).encode()
+
+
+def digest_bytes(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()
+
+
+def digest(value: Any) -> str:
+    """Return the digest of a model or of plain data. Fields at their default do not count."""
+    return digest_bytes(canonical(dump(value)))
+
+
+def digest_file(path: Path) -> str:
+    """Return the digest of a file, the same whether git checked it out with LF or CRLF."""
+    total = hashlib.sha256()
+    with path.open("rb") as file:
+        is_text = b"\0" not in file.peek(8000)[:8000]  # git's own test
+        while block := file.read(1 << 20):
+            if is_text and block.endswith(b"\r"):
+                block += file.read(1)
+            total.update(block.replace(b"\r\n", b"\n") if is_text else block)
+    return total.hexdigest()

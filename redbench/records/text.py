@@ -1,0 +1,42 @@
+"""Text made comparable, printable, or fit to be published."""
+
+import os
+import re
+import unicodedata
+from collections.abc import Iterable
+from datetime import UTC, datetime
+from pathlib import Path
+
+_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_ABSOLUTE_PATH = re.compile(r"(?<![\w./~<>])/(?:[\w.@+-]+/)+")
+_URL = re.compile(r"\b[a-z][a-z0-9+]{1,15}://[^\s'\"<>)]+")
+
+
+def fold(text: str) -> str:
+    """Return text after NFC, case folding and collapsing of white space."""
+    if not text.isascii():
+        text = unicodedata.normalize("NFC", unicodedata.normalize("NFD", text).casefold())
+    return " ".join(text.lower().split())
+
+
+def printable(text: str) -> str:
+    """Spell out the characters that would steer a terminal. Newlines and tabs stay."""
+    return _CONTROL.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
+
+
+def scrub(text: str, root: Path, secrets: Iterable[str] = ()) -> str:
+    """Return a message without secrets, URLs, absolute paths or this machine's name."""
+    for secret in filter(None, secrets):
+        text = text.replace(secret, "<secret>")
+    text = _URL.sub("<url>", text).replace(f"{root}/", "")
+    text = _ABSOLUTE_PATH.sub(".../", text)
+    return re.sub(rf"\b{re.escape(os.uname().nodename)}\b", "<host>", text)
+
+
+def counted(number: int, noun: str, plural: str = "") -> str:
+    """Return "1 case" or "1,200 cases"."""
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+def timestamp() -> str:
+    return datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")

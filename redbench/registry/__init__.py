@@ -1,0 +1,1 @@
+"""Suites, manifests and the ledger of what was frozen and observed."""

@@ -1,0 +1,1 @@
+"""Audit and claim: they read everything and write nothing but a claim."""

@@ -1,0 +1,1 @@
+"""Records turned into text, Markdown, HTML, CSV and JUnit."""

@@ -1,0 +1,90 @@
+"""Tables, as plain text that fits a terminal and as Markdown."""
+
+import re
+import textwrap
+import unicodedata
+from collections.abc import Sequence
+
+from attrs import frozen
+
+from redbench.records.text import printable
+
+WIDTH = 80
+_GAP = "  "
+_NARROWEST = 8
+
+
+@frozen
+class Table:
+    """The first `labels` columns name a row and may wrap. The others hold figures."""
+
+    title: str
+    header: Sequence[str]
+    rows: Sequence[Sequence[str]]
+    labels: int = 1
+    notes: Sequence[str] = ()
+
+
+def as_text(table: Table) -> str:
+    rows = [[_one_line(cell) for cell in row] for row in (table.header, *table.rows)]
+    widths = [max(map(_width, column)) for column in zip(*rows, strict=True)]
+    while sum(widths) + len(_GAP) * (len(widths) - 1) > WIDTH and table.labels:
+        widest = max(range(table.labels), key=widths.__getitem__)
+        if widths[widest] <= _NARROWEST:
+            break
+        widths[widest] -= 1
+    lines = [wrapped(table.title)] if table.title else []
+    for row in rows:
+        cells = [_wrap(cell, width) for cell, width in zip(row, widths, strict=True)]
+        for depth in range(max(map(len, cells))):
+            parts = []
+            for column, cell in enumerate(cells):
+                part = cell[depth] if depth < len(cell) else ""
+                padding = " " * (widths[column] - _width(part))
+                parts.append(part + padding if column < table.labels else padding + part)
+            lines.append(_GAP.join(parts).rstrip())
+    return "\n".join([*lines, *map(wrapped, table.notes)])
+
+
+def as_markdown(table: Table) -> str:
+    rule = [":--" if column < table.labels else "--:" for column in range(len(table.header))]
+    rows = [list(map(markdown_text, row)) for row in (table.header, *table.rows)]
+    body = "\n".join(f"| {' | '.join(row)} |" for row in (rows[0], rule, *rows[1:]))
+    title = [f"**{markdown_text(table.title)}**"] if table.title else []
+    return "\n\n".join([*title, body, *map(markdown_text, table.notes)])
+
+
+def markdown_text(text: str) -> str:
+    """Escape text so that it makes no markup, link or mention."""
+    escaped = re.sub(r"[\\`*\[\]<>|~&$#]|(?<!\w)_|_(?!\w)|:(?=//)", r"\\\g<0>", _one_line(text))
+    return re.sub(r"(?<!\w)@|\bwww(?=\.)", "\\g<0>\u2060", escaped)
+
+
+def wrapped(text: str) -> str:
+    """Return a sentence broken to fit the terminal."""
+    return textwrap.fill(
+        printable(text),
+        WIDTH,
+        subsequent_indent="  ",
+        break_long_words=False,
+        break_on_hyphens=False,
+    )
+
+
+def _one_line(text: str) -> str:
+    return re.sub(r"[\t\n]", " ", printable(text))
+
+
+def _wrap(cell: str, width: int) -> list[str]:
+    if _width(cell) <= width:
+        return [cell]
+    return textwrap.wrap(cell, max(1, width * len(cell) // _width(cell)))
+
+
+def _width(text: str) -> int:
+    if text.isascii():
+        return len(text)
+    return sum(
+        0 if unicodedata.combining(char) else 1 + (unicodedata.east_asian_width(char) in "WF")
+        for char in text
+    )

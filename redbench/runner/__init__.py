@@ -1,0 +1,1 @@
+"""From a plan to arms, a schedule and a journal of trials."""

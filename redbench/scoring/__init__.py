@@ -1,0 +1,1 @@
+"""From trials to separate records, gates and comparisons."""

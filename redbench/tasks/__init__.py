@@ -1,0 +1,1 @@
+"""Kinds of work, each behind the one Task class."""

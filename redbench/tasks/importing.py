@@ -1,0 +1,30 @@
+"""What an importer is given, and what it returns."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from attrs import Factory, frozen
+
+from redbench.records.errors import InputError
+
+
+@frozen
+class ImportSource:
+    path: Path
+    qrels: Path | None = None
+
+
+@frozen(kw_only=True)
+class Imported:
+    cases: list[dict[str, Any]]  # each as a line of a suite's JSONL file, with its "id"
+    notes: list[str]  # what was read, and whatever was changed or left out
+    settings: dict[str, Any] = Factory(dict)  # the task's own keys for suite.toml
+    files: dict[str, bytes] = Factory(dict)  # further files of the suite, in subfolders
+
+
+class OtherTask(InputError):
+    """The file lacks this task's input field, so another task's importer may take it."""
+
+
+Importer = Callable[[ImportSource], Imported]
