@@ -11,6 +11,8 @@ from redbench.stats.distributions import ALPHA, beta_quantile
 
 METHOD = "clustered Clopper-Pearson"
 _ROUNDING = 1e-9
+# Past this, log-gamma loses the digits that the quantile needs.
+_LARGEST_SIZE = 1e9
 
 
 @attrs.frozen
@@ -43,12 +45,12 @@ def ratio_interval(numerators: Sequence[float], denominators: Sequence[float]) -
     def end(unseen_score: float, share: float) -> float:
         """A quantile of the beta distribution with the mean and variance of the widened ratio."""
         mean = (right + unseen_score * unseen) / (total + unseen)
-        if not _ROUNDING**2 < mean < 1 - _ROUNDING:
+        if abs(mean - unseen_score) < _ROUNDING:
             return unseen_score
         scatter = math.dist(numerators, list(map(mul, denominators, repeat(mean)))) ** 2
         scatter += (unseen * (unseen_score - mean)) ** 2
         variance = scatter / ((total + unseen) * (total + 2 * unseen))
-        size = mean * (1 - mean) / variance - 1
+        size = min(mean * (1 - mean) / variance - 1, _LARGEST_SIZE)
         if size <= 0:
             raise ValueError("each numerator must lie between 0 and its denominator")
         return beta_quantile(share, mean * size, (1 - mean) * size)
