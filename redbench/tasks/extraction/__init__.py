@@ -1,0 +1,1 @@
+"""Finding the entities and relations that a text states."""

@@ -1,0 +1,78 @@
+"""One answer beside its gold, in words and as marks on the text."""
+
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any, Literal
+
+from attrs import evolve
+
+from redbench.tasks.extraction.matching import Outcome
+from redbench.tasks.extraction.model import Answer, ExtractionCase
+from redbench.tasks.extraction.names import names_by_id
+from redbench.tasks.extraction.scorer import outcomes
+from redbench.tasks.task import Explanation, Mark
+
+_KINDS: tuple[Literal["hit", "missed", "invented"], ...] = ("hit", "missed", "invented")
+
+
+def explain_answer(case: ExtractionCase, answer: Answer) -> Explanation:
+    # Of two names for one entity, the fuller is shown as the hit. The counts do not change.
+    fullest_first = tuple(sorted(answer.entities, key=lambda entity: -len(entity.name)))
+    levels = outcomes(case, evolve(answer, entities=fullest_first))
+    if not any(entity.places for entity in answer.entities):
+        levels.pop("mention", None)
+    gold_names = {e.id: f"{e.name} [{e.id}]" for e in case.entities or () if e.id is not None}
+    hits, missed, invented = (
+        tuple(
+            _describe(level, item, case.text, names)
+            for level, outcome in levels.items()
+            for item in outcome[column]
+        )
+        for column, names in enumerate((gold_names, gold_names, names_by_id(answer)))
+    )
+    marks = _mention_marks(levels["mention"]) if "mention" in levels else _name_marks(case, levels)
+    return Explanation(
+        text=case.text, hits=hits, missed=missed, invented=invented, marks=_apart(marks, case.text)
+    )
+
+
+def _describe(level: str, item: Any, text: str, names: Mapping[str, str]) -> str:
+    if level == "entity":
+        return f"{item.name} ({item.type})"
+    if level == "relation":
+        source, target = (names.get(end, end) for end in (item.source, item.target))
+        return f"{source} -{item.type}-> {target}"
+    covered = text[item.start : item.end] if item.start >= 0 else ""
+    return f'"{covered}" at {item.start}-{item.end} ({item.type})'
+
+
+def _mention_marks(outcome: Outcome[Any, Any]) -> Iterator[Mark]:
+    for kind, mentions in zip(_KINDS, outcome, strict=True):
+        for mention in mentions:
+            yield Mark(mention.start, mention.end, kind)
+
+
+def _name_marks(case: ExtractionCase, levels: Mapping[str, Outcome[Any, Any]]) -> Iterator[Mark]:
+    for kind, entities in zip(_KINDS, levels.get("entity", ()), strict=False):
+        for entity in entities:
+            if kind == "invented":
+                spans = entity.places or _places([entity.name], case.text)
+            else:
+                spans = entity.spans or _places([entity.name, *entity.aliases], case.text)
+            yield from (Mark(start, end, kind) for start, end in spans)
+
+
+def _places(names: Iterable[str], text: str) -> Iterator[tuple[int, int]]:
+    for name in filter(str.strip, names):
+        words = r"\s+".join(map(re.escape, name.split()))
+        for found in re.finditer(rf"(?<![a-z0-9]){words}(?![a-z0-9])", text, re.IGNORECASE):
+            yield found.span()
+
+
+def _apart(marks: Iterable[Mark], text: str) -> tuple[Mark, ...]:
+    """Keep the marks that lie in the text without overlap: the first, and then the longest."""
+    kept: list[Mark] = []
+    for mark in sorted(marks, key=lambda mark: (mark.start, -mark.end)):
+        if (kept[-1].end if kept else 0) <= mark.start < mark.end <= len(text):
+            kept.append(mark)
+    return tuple(kept)
