@@ -1,7 +1,8 @@
 """The difference between two ratios of sums, paired and clustered by group."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import cache, partial
 from statistics import NormalDist
 
 import attrs
@@ -81,12 +82,18 @@ def paired_differences(
         return {}
     sums = _stack(list(pairs.values()))
     resamples = MOST_RESAMPLES if plain else resample_count(comparisons)
-    columns = sums.reshape(-1, sums.shape[-1]).T
-    totals = np.concatenate(
-        [counts @ columns for counts in resampled_counts(len(columns), resamples, seed)]
-    ).T.reshape(len(pairs), 4, -1)
+
+    @cache
+    def totals() -> Floats:
+        columns = sums.reshape(-1, sums.shape[-1]).T
+        batches = [counts @ columns for counts in resampled_counts(len(columns), resamples, seed)]
+        return np.concatenate(batches).T.reshape(len(pairs), 4, -1)
+
+    def resampled(index: int) -> Floats:
+        return _differences(totals()[index])
+
     return {
-        name: _compare(sums[index], totals[index], pair.bounded, comparisons, plain)
+        name: _compare(sums[index], partial(resampled, index), pair.bounded, comparisons, plain)
         for index, (name, pair) in enumerate(pairs.items())
     }
 
@@ -130,7 +137,7 @@ def _differences(totals: Floats) -> Floats:
 
 
 def _compare(
-    sums: Floats, resampled: Floats, bounded: bool, comparisons: int, plain: bool
+    sums: Floats, resampled: Callable[[], Floats], bounded: bool, comparisons: int, plain: bool
 ) -> Difference:
     alpha = error_rate(comparisons)
     totals = sums.sum(axis=1, keepdims=True)
@@ -146,14 +153,14 @@ def _compare(
     left_out = _differences(totals - sums)
     influence = left_out.mean() - left_out
     varies = bool(np.abs(influence).max() > TIE)
-    swing = 1.0 if bounded else float(np.abs(_differences(sums)).max(initial=0))
+    swing = _swing(_differences(sums), bounded)
     if not varies and (plain or swing <= TIE):
         return no_interval("the difference is the same in every group, so its spread is unknown")
 
     error = math.sqrt(float(np.square(influence).sum()) * (1 - 1 / len(influence)))
     if plain:
         critical = NormalDist().inv_cdf(1 - alpha / 2)
-        method, ends = "BCa", [*bca_ends(estimate, _differences(resampled), influence, critical)]
+        method, ends = "BCa", [*bca_ends(estimate, resampled(), influence, critical)]
     else:
         method, ends = "rule of three", _unseen_ends(estimate, n, swing, alpha)
         if varies:
@@ -163,7 +170,7 @@ def _compare(
             if n >= _FEWEST_FOR_BCA:
                 method = "BCa with small-sample bounds"
                 critical = t_quantile(1 - alpha / 2, n - 1)
-                ends += bca_ends(estimate, _differences(resampled), influence, critical)
+                ends += bca_ends(estimate, resampled(), influence, critical)
 
     limit = 1.0 if bounded else math.inf
     counted = bool((sums[::2] == np.round(sums[::2])).all())
@@ -182,6 +189,20 @@ def _compare(
         detectable=noise.detectable(n),
         noise=noise,
     )
+
+
+def _swing(differences: Floats, bounded: bool) -> float:
+    """How far a group unlike those seen could move.
+
+    As far as any did; and the more groups tie, the less they show, up to the whole range.
+    """
+    if len(differences) == 0:
+        return float(bounded)
+    largest = float(np.abs(differences).max())
+    if not bounded:
+        return largest
+    _, repeats = np.unique(differences.round(9), return_counts=True)
+    return max(largest, int(repeats.max()) / len(differences))
 
 
 def _unseen_ends(estimate: float, n: int, swing: float, alpha: float) -> list[float]:

@@ -96,7 +96,7 @@ def independent_time_ratio(
         under = generator.binomial(len(ordered), share, _DRAWS)
         # Beyond the samples nothing is known: these stand for no time and for ever.
         logs = np.concatenate([[-1e9], np.log(ordered), [1e9]])
-        return np.interp(under + generator.random(_DRAWS), np.arange(len(logs)), logs)
+        return np.asarray(np.interp(under + generator.random(_DRAWS), np.arange(len(logs)), logs))
 
     ratios = np.exp(np.clip(plausible_logs(other) - plausible_logs(one), -700, 700))
     return _with_interval(bare, ratios, alpha / 2, describe("order statistics", comparisons))
@@ -125,7 +125,9 @@ def _without_interval(first: Floats, second: Floats, share: float, alpha: float,
 def _with_interval(bare: Ratio, ratios: Floats, tail: float, method: str) -> Ratio:
     ordered = np.sort(ratios)
     beyond = int(tail * len(ordered))
-    ends = [float(end) for end in (ordered[beyond], ordered[-1 - beyond], bare.ratio)]
+    ends = [
+        float(end) for end in (ordered[beyond], ordered[~beyond], bare.ratio) if end is not None
+    ]
     return attrs.evolve(bare, low=min(ends), high=max(ends), method=method)
 
 
@@ -159,4 +161,4 @@ class _Pooled:
         passed = counts @ np.bincount(self.owners[:start], minlength=len(self.sizes))
         wanted = share * (counts @ self.sizes) - passed - 1e-7
         reached = counts.take(self.owners[start:stop], axis=1).cumsum(axis=1)
-        return self.ordered[start + (reached[:, :-1] < wanted[:, None]).sum(axis=1)]
+        return np.asarray(self.ordered[start + (reached[:, :-1] < wanted[:, None]).sum(axis=1)])
