@@ -24,10 +24,11 @@ def unwrap(reply: str) -> str:
     """Return the answer in a reply, without white space around it."""
     if "</" not in reply and "```" not in reply:
         return "" if _OPENING.match(reply) else reply.strip()
-    if not _OPENING.match(reply) and _is_json(answer := _unfenced(reply)):
-        # Unless the tag stands outside it: then this was a draft, in reasoning left unopened.
-        if len(_CLOSING.findall(answer)) == len(_CLOSING.findall(reply)):
-            return answer
+    answer = _unfenced(reply)
+    # With a tag outside it, a fenced block may be a draft.
+    tags_inside = len(_CLOSING.findall(answer)) == len(_CLOSING.findall(reply))
+    if tags_inside and not _OPENING.match(reply) and _is_json(answer):
+        return answer
     return _unfenced(_after_reasoning(reply))
 
 
