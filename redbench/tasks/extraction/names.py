@@ -11,8 +11,14 @@ from redbench.tasks.extraction.model import Answer, Entity
 _UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
 _tokens = re.compile(rf"[^\W_{_UNSPACED}]+|\S").findall
 _words = re.compile(r"[^\W_]+").findall
+_PUNCTUATION = r"[!-/:-@\[-`{-~\u2010-\u2027]"
+_LOOSE_SPACE = re.compile(rf" (?:(?={_PUNCTUATION})|(?<={_PUNCTUATION} ))")
 
-name_key = lru_cache(maxsize=1024)(fold)  # one trial asks for each name several times
+
+@lru_cache(maxsize=1024)  # one trial asks for each name several times
+def name_key(name: str) -> str:
+    """Return a name folded, and without the spaces that a tokeniser puts around punctuation."""
+    return _LOOSE_SPACE.sub("", fold(name))
 
 
 @lru_cache(maxsize=1024)

@@ -75,13 +75,20 @@ def _unspaced(name: str) -> str:
     return fold(name).replace(" ", "")
 
 
+def relation_key(link: Relation, roster: Roster | None) -> tuple[Hashable, ...]:
+    """Return what two gold relations share if they state the same fact."""
+    key: list[Hashable] = [type_key(link.type)]
+    for end in (link.source, link.target):
+        meant = [] if roster is None else roster.meant_by(end)
+        key.append(meant[0] if len(meant) == 1 else name_key(end))
+    return tuple(key)
+
+
 def _relation_problems(relations: Sequence[Relation], roster: Roster | None) -> Iterator[str]:
     seen: dict[tuple[Hashable, ...], int] = {}
     for index, link in enumerate(relations):
-        ends: list[Hashable] = []
         for side, end in (("source", link.source), ("target", link.target)):
             meant = [] if roster is None else roster.meant_by(end)
-            ends.append(meant[0] if len(meant) == 1 else name_key(end))
             if not end.strip():
                 yield f"relations[{index}].{side}: blank; give an entity's name"
             elif len(meant) > 1:
@@ -89,7 +96,7 @@ def _relation_problems(relations: Sequence[Relation], roster: Roster | None) -> 
                 yield f"relations[{index}].{side}: {fault}; give each an id, and use the id here"
             elif roster is not None and not meant:
                 yield f"relations[{index}].{side}: {end!r} is not an entity; {_offer(end, roster)}"
-        if (first := seen.setdefault((type_key(link.type), *ends), index)) != index:
+        if (first := seen.setdefault(relation_key(link, roster), index)) != index:
             yield f"relations[{index}]: repeats relations[{first}]; remove it"
 
 

@@ -1,6 +1,6 @@
 """From matches to counts, and from counts to metrics."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from redbench.tasks.extraction.matching import (
@@ -71,17 +71,24 @@ class _Slices(dict[str, str]):
         return self[kind]
 
 
-def _metrics(level: str, lacking: str) -> Iterator[Metric]:
+def _metrics(level: str, lacking: str, needs: Mapping[str, str]) -> Iterator[Metric]:
     correct, gold, predicted = _COUNTS[level]
     no_gold = f"the gold has no {lacking}"
-    no_answer = f"no {lacking} were both graded and predicted"
-    yield Metric(f"{level}_precision", {correct: 1}, {predicted: 1}, no_answer)
-    yield Metric(f"{level}_recall", {correct: 1}, {gold: 1}, no_gold)
-    yield Metric(f"{level}_f1", {correct: 2}, {gold: 1, predicted: 1}, no_gold, headline=True)
+    no_answer = f"no {lacking} were predicted in a graded case"
+    yield Metric(f"{level}_precision", {correct: 1}, {predicted: 1}, no_answer, needs=needs)
+    yield Metric(f"{level}_recall", {correct: 1}, {gold: 1}, no_gold, needs=needs)
+    yield Metric(
+        f"{level}_f1", {correct: 2}, {gold: 1, predicted: 1}, no_gold, headline=True, needs=needs
+    )
 
 
+# Spans are optional on both sides, so their absence from a whole row is no score of zero.
+_SPANS_NEEDED = {
+    "mention_gold": "the gold has no spans",
+    "mention_predicted": "the subject gave no spans",
+}
 METRICS = (
-    *_metrics("entity", "entities"),
-    *_metrics("relation", "relations"),
-    *_metrics("mention", "spans"),
+    *_metrics("entity", "entities", {}),
+    *_metrics("relation", "relations", {}),
+    *_metrics("mention", "spans", _SPANS_NEEDED),
 )

@@ -9,8 +9,10 @@ from redbench.records.text import counted
 from redbench.tasks.bench import Reply
 from redbench.tasks.extraction import structure
 from redbench.tasks.extraction.explain import explain_answer
+from redbench.tasks.extraction.ids import respelt
 from redbench.tasks.extraction.model import Answer, ExtractionCase, ExtractionSettings
 from redbench.tasks.extraction.names import count_variants, name_key, named_relations, occurring
+from redbench.tasks.extraction.params import LlmParams, RedstringParams
 from redbench.tasks.extraction.problems import case_problems
 from redbench.tasks.extraction.scorer import METRICS, Scorer
 from redbench.tasks.importing import Importer
@@ -37,6 +39,21 @@ class Extraction(Task[ExtractionCase, Answer]):
     settings_type = ExtractionSettings
     builtins: ClassVar[Mapping[str, Builtin]] = {
         "rules": Builtin("redbench.tasks.extraction.rules:extract", baseline=True, standalone=True),
+        "llm": Builtin(
+            "redbench.tasks.extraction.llm:extract",
+            in_process=True,
+            needs_endpoint=True,
+            params=LlmParams,
+            estimate="redbench.tasks.extraction.llm:estimate",
+        ),
+        "redstring": Builtin(
+            "redbench.tasks.extraction.redstring_subject:extract",
+            standalone=True,
+            needs_endpoint=True,
+            requires=("redstring[llm]==0.13.0",),
+            params=RedstringParams,
+            estimate="redbench.tasks.extraction.llm:estimate_redstring",
+        ),
     }
     importers: ClassVar[Mapping[str, Importer]] = {
         "jsonl": _lazy("jsonl:import_jsonl"),
@@ -90,6 +107,16 @@ class Extraction(Task[ExtractionCase, Answer]):
         gave = f"it gave {counted(len(names), 'entity', 'entities')}"
         example = f"the first is {answer.entities[0].name[:60]!r}"
         return f"{gave}, but no name that occurs in the warm-up text ({example})"
+
+    def read_answers(
+        self, path: Path, format: str, cases: Mapping[str, ExtractionCase]
+    ) -> Mapping[str, Any]:
+        """Stored answers may use the source's ids, where an importer had to respell them."""
+        answers = {}
+        for given, answer in super().read_answers(path, format, cases).items():
+            imported = given not in cases and respelt(given) in cases
+            answers[respelt(given) if imported else given] = answer
+        return answers
 
     def is_blank(self, case: ExtractionCase, answer: Answer) -> bool:
         if answer.relations or any(entity.name.strip() for entity in answer.entities):

@@ -1,0 +1,1 @@
+"""Importers of labelled data, and readers of stored answers."""

@@ -1,0 +1,131 @@
+"""JSON Lines: redbench's own cases, and the spellings that labelling tools export."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from redbench.records.convert import parse
+from redbench.records.errors import InputError
+from redbench.records.reading import read_json_lines, shown
+from redbench.tasks.extraction.formats.collector import Collector
+from redbench.tasks.extraction.model import ExtractionCase
+from redbench.tasks.importing import Imported, ImportSource, OtherTask
+from redbench.tasks.tabular import header_key
+
+
+def spellings(**others: str) -> dict[str, str]:
+    """Return the field that each accepted spelling stands for."""
+    return {word: field for field, words in others.items() for word in (field, *words.split())}
+
+
+CASE_FIELDS = spellings(
+    id="case_id doc_id",
+    text="sentence document content",
+    entities="spans",
+    relations="triples relationships",
+    group="",
+    source="",
+)
+_ENTITY_FIELDS = spellings(
+    name="text entity",
+    type="label entity_type",
+    aliases="",
+    id="",
+    spans="",
+    start="start_offset",
+    end="end_offset",
+)
+_RELATION_FIELDS = spellings(
+    source="subject head from_id", type="relation predicate label", target="object tail to_id"
+)
+
+
+def import_jsonl(source: ImportSource) -> Imported:
+    collector, name = Collector(source.path), shown(source.path)
+    for index, (number, line) in enumerate(read_json_lines(source.path)):
+        where = f"{name}:{number}"
+        if not isinstance(line, dict):
+            raise InputError(f"{where}: not a JSON object; write one case on each line")
+        if index == 0:
+            fields = {CASE_FIELDS.get(key, key) for key in map(header_key, line)}
+            if "text" not in fields:
+                raise OtherTask(f'{where}: text: missing; add the case\'s "text"')
+            if "question" in fields and not fields & {"entities", "relations"}:
+                raise OtherTask(f"{where}: question: extraction has no questions; remove it")
+        add_case(collector, where, line)
+    return collector.finish()
+
+
+def add_case(collector: Collector, where: str, given: Mapping[str, Any]) -> None:
+    """Give the collector one case in any accepted spelling, or else its problems."""
+    try:
+        fields = _respell(given, CASE_FIELDS, "", collector, where)
+        case_id = fields.pop("id", None)
+        if type(case_id) not in (str, int, type(None)):
+            raise InputError(f"{where}: id: expected text or a whole number")
+        _as_text(fields, "group")
+        lists_mentions = False
+        if isinstance(items := fields.get("entities"), list):
+            entities = fields["entities"] = [_entity(item, collector, where) for item in items]
+            for index, entity in enumerate(entities):
+                if isinstance(entity, dict) and entity.keys() & {"start", "end"}:
+                    _place(entity, fields.get("text"), f"{where}: entities[{index}]")
+                    lists_mentions = True
+        if isinstance(items := fields.get("relations"), list):
+            fields["relations"] = [_relation(item, collector, where) for item in items]
+        case = parse(ExtractionCase, fields, where)
+        ids = [entity.id for entity in case.entities or () if entity.id is not None]
+        # An id that several mentions share says that they are one thing, and is kept.
+        keep_ids = not lists_mentions or len(set(ids)) < len(ids)
+        collector.add(where, None if case_id is None else str(case_id), case, keep_ids=keep_ids)
+    except InputError as error:
+        collector.refuse(*error.problems)
+
+
+def _respell(
+    given: Mapping[str, Any], known: Mapping[str, str], owner: str, collector: Collector, where: str
+) -> dict[str, Any]:
+    fields: dict[str, Any] = {}
+    for key, value in given.items():
+        field = known.get(key) or known.get(header_key(key))
+        # Beside the field's own name, another spelling is some other fact.
+        if field is None or (field != key and field in given):
+            collector.note(where, f"Values of the {owner}field {key[:40]!r} left out")
+        elif field in fields:
+            raise InputError(f"{where}: {key}: a second field gives the {field}; remove one")
+        elif value is not None:
+            fields[field] = value
+    return fields
+
+
+def _as_text(fields: dict[str, Any], *keys: str) -> None:
+    for key in keys:
+        if type(fields.get(key)) is int:
+            fields[key] = str(fields[key])
+
+
+def _entity(item: Any, collector: Collector, where: str) -> Any:
+    if isinstance(item, list) and len(item) in (2, 3):
+        keys = ("name", "type") if len(item) == 2 else ("start", "end", "type")
+        return dict(zip(keys, item, strict=True))
+    if isinstance(item, dict):
+        item = _respell(item, _ENTITY_FIELDS, "entity ", collector, where)
+        _as_text(item, "id")
+    return item
+
+
+def _place(entity: dict[str, Any], text: Any, where: str) -> None:
+    """Turn `start` and `end` into a span, which also gives the name if there is none."""
+    start, end = entity.pop("start", None), entity.pop("end", None)
+    if type(start) is not int or type(end) is not int or "spans" in entity:
+        raise InputError(f"{where}: give start and end as whole numbers, or else spans")
+    entity["spans"] = [[start, end]]
+    entity.setdefault("name", text[start:end] if isinstance(text, str) else "")
+
+
+def _relation(item: Any, collector: Collector, where: str) -> Any:
+    if isinstance(item, list) and len(item) == 3:
+        item = dict(zip(("source", "type", "target"), item, strict=True))
+    if isinstance(item, dict):
+        item = _respell(item, _RELATION_FIELDS, "relation ", collector, where)
+        _as_text(item, "source", "target")
+    return item
