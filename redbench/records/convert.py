@@ -5,16 +5,20 @@ from collections.abc import Callable, Iterator, Mapping
 from datetime import date
 from functools import cache
 from types import NoneType, UnionType
-from typing import Any, Literal, TypeVar, Union, cast, get_args, get_origin
+from typing import Annotated, Any, Literal, TypeVar, Union, cast, get_args, get_origin
 
 import attrs
 import cattrs
+import cattrs.fns
 from cattrs.errors import ClassValidationError, ForbiddenExtraKeysError, IterableValidationError
 
 from redbench.records.errors import InputError, choices
 
 T = TypeVar("T")
 Hook = Callable[[Any, Any], Any]
+
+# A field of this type holds plain data, which `dump` passes on without walking it.
+Json = Annotated[Any, "plain"]
 
 MAX_NESTING = 64
 _INTEGERS = range(-(2**63), 2**64)
@@ -65,7 +69,8 @@ def _converter(ignore_unknown: bool) -> cattrs.Converter:
     for cls, hook in ((str, _text), (int, _whole), (bool, _truth), (float, _number), (date, _day)):
         converter.register_structure_hook(cls, hook)
     converter.register_unstructure_hook(date, date.isoformat)
-    converter.register_structure_hook_func(lambda cls: cls is Any, _plain)
+    converter.register_structure_hook_func(lambda cls: cls is Any or cls == Json, _plain)
+    converter.register_unstructure_hook_func(lambda cls: cls == Json, cattrs.fns.identity)
     converter.register_structure_hook_func(lambda cls: _origin(cls) is Literal, _literal)
 
     # cattrs would read a string as a list of letters, so shapes are checked before its hooks run.
@@ -172,14 +177,15 @@ def _sequence(cls: Any, converter: cattrs.Converter) -> Hook:
     build, kinds = _origin(cls), get_args(cls)
     fixed = build is tuple and kinds[-1] is not Ellipsis
     hooks = [converter.get_structure_hook(kind) for kind in (kinds if fixed else kinds[:1])]
-    only_text = not fixed and kinds[0] is str
+    is_union = _origin(kinds[0]) in (Union, UnionType)
+    takes_text = not fixed and str in (get_args(kinds[0]) if is_union else kinds)
 
     def read(value: Any, _: Any) -> Any:
         if type(value) is not list and type(value) is not tuple:
             raise _wrong("a list", value)
         if fixed and len(value) != len(kinds):
             raise ValueError(f"expected a list of {len(kinds)}, found {len(value)}")
-        if only_text and set(map(type, value)) <= {str}:  # a ranking holds thousands
+        if takes_text and set(map(type, value)) <= {str}:  # a ranking holds thousands
             return build(value)
         items, errors = [], []
         for index, item in enumerate(value):

@@ -3,7 +3,7 @@
 import re
 import textwrap
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from attrs import frozen
 
@@ -25,8 +25,20 @@ class Table:
     notes: Sequence[str] = ()
 
 
+Block = Table | str  # a table or a paragraph
+
+
+def blocks_as_text(blocks: Iterable[Block]) -> str:
+    return "\n\n".join(wrapped(b) if isinstance(b, str) else as_text(b) for b in blocks)
+
+
+def blocks_as_markdown(blocks: Iterable[Block]) -> str:
+    return "\n\n".join(markdown_text(b) if isinstance(b, str) else as_markdown(b) for b in blocks)
+
+
 def as_text(table: Table) -> str:
-    rows = [[_one_line(cell) for cell in row] for row in (table.header, *table.rows)]
+    shown = (table.header, *table.rows) if table.header and table.rows else table.rows
+    rows = [[_one_line(cell) for cell in row] for row in shown]
     widths = [max(map(_width, column)) for column in zip(*rows, strict=True)]
     while sum(widths) + len(_GAP) * (len(widths) - 1) > WIDTH and table.labels:
         widest = max(range(table.labels), key=widths.__getitem__)
@@ -47,11 +59,13 @@ def as_text(table: Table) -> str:
 
 
 def as_markdown(table: Table) -> str:
-    rule = [":--" if column < table.labels else "--:" for column in range(len(table.header))]
-    rows = [list(map(markdown_text, row)) for row in (table.header, *table.rows)]
-    body = "\n".join(f"| {' | '.join(row)} |" for row in (rows[0], rule, *rows[1:]))
-    title = [f"**{markdown_text(table.title)}**"] if table.title else []
-    return "\n\n".join([*title, body, *map(markdown_text, table.notes)])
+    parts = [f"**{markdown_text(table.title)}**"] if table.title else []
+    if table.rows:
+        header = table.header or [""] * len(table.rows[0])
+        rule = [":--" if column < table.labels else "--:" for column in range(len(header))]
+        first, *rest = (list(map(markdown_text, row)) for row in (header, *table.rows))
+        parts.append("\n".join(f"| {' | '.join(row)} |" for row in (first, rule, *rest)))
+    return "\n\n".join([*parts, *map(markdown_text, table.notes)])
 
 
 def markdown_text(text: str) -> str:

@@ -71,6 +71,7 @@ class Workspace:
     cache: Path  # kept between runs, outside the registry
     checkouts: Mapping[str, Path] = Factory(dict)  # local clones, by repository id
     prepare: bool = False  # whether repositories may be fetched into the cache
+    live: bool = True  # False if every subject is stored answers, which need no corpus
 
 
 class Bench(Protocol):

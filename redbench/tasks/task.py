@@ -47,6 +47,8 @@ class Metric:
     higher_is_better: bool = True
     headline: bool = False  # shown in the summary table; the first one ranks
     judged: bool = False  # rests on a model's verdicts
+    # Counts that must not be zero over a whole row, each with the reason that is given otherwise.
+    needs: Mapping[str, str] = Factory(dict)
 
 
 @frozen
@@ -194,6 +196,10 @@ class Task(Generic[C, A]):
     async def vet_judge(self, judge: "Meter") -> dict[str, str]:
         """Refuse a judge that cannot do its job. Return its prompts' digests; none if unused."""
         return {}
+
+    def estimate_judge(self, case: C) -> Sequence[tuple[int, int]]:
+        """Return the (input, most output) tokens of each call to the judge for one trial."""
+        return ()
 
     async def conduct(self, case: C, bench: Bench) -> Any:
         """Carry out one trial, and return its raw answer."""

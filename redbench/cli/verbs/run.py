@@ -1,0 +1,81 @@
+from contextlib import closing
+from pathlib import Path
+from typing import Any
+
+import click
+from click.core import ParameterSource
+
+from redbench.cli.options import checkout_option, prepare_option
+from redbench.cli.output import confirm, emit, json_option
+
+_WITH_RESUME = ("max_usd", "key", "checkouts", "prepare")
+
+
+@click.command("run")
+@click.argument("plan", required=False)
+@click.option(
+    "--partition",
+    type=click.Choice(["development", "held-out", "challenge"], case_sensitive=False),
+    default="development",
+    show_default=True,
+)
+@click.option(
+    "--suite", "suites", metavar="NAME", multiple=True, help="Default: all in development."
+)
+@click.option(
+    "--subject", "subjects", metavar="NAME", multiple=True, help="Default: all in the config."
+)
+@click.option("--repeats", type=int, help="Trials of each arm on each case.  [default: 1]")
+@click.option("--jobs", type=int, help="Trials in flight.  [default: 1]")
+@click.option("--case", "cases", metavar="ID", multiple=True, help="Run this case alone.")
+@click.option("--limit", type=int, help="Run the first N cases of each suite alone.")
+@click.option("--seed", type=int, help="Send this seed with every model call.")
+@click.option("--temperature", type=float, help="Send this temperature with every model call.")
+@click.option("--max-usd", type=float, help="Stop, resumable, once this much is spent.")
+@click.option("--local-only", is_flag=True, help="Leave out subjects on hosted endpoints.")
+@click.option("--estimate", is_flag=True, help="Print trials, calls and price, and run nothing.")
+@click.option("--yes", is_flag=True, help="Confirm the only run of a held-out suite.")
+@click.option("--key", type=click.Path(path_type=Path), help="The age key of a sealed suite.")
+@click.option("--out", type=click.Path(path_type=Path), help="The folder of a development run.")
+@click.option("--resume", metavar="RUN", help="Go on with an interrupted run.")
+@checkout_option
+@prepare_option
+@json_option
+def command(estimate: bool, yes: bool, resume: str | None, **options: Any) -> None:
+    """Run subjects on frozen cases, and record speed, stability and accuracy."""
+    from redbench.cli.progress import TerminalListener
+    from redbench.cli.results import emit_results
+
+    if estimate and resume is None:
+        _estimate(options | {"listener": TerminalListener()})
+        return
+    with closing(TerminalListener()) as listener:
+        if resume is None:
+            from redbench.runner.start import run
+
+            results = run(yes=yes or confirm, listener=listener, **options)
+        else:
+            from redbench.runner.resume import resume as go_on
+
+            _refuse_other_options()
+            kept = {name: options[name] for name in _WITH_RESUME}
+            results = go_on(resume, listener=listener, **kept)
+    emit_results(results)
+
+
+def _estimate(options: dict[str, Any]) -> None:
+    from redbench.records.profile import dump_record
+    from redbench.report.forecast import forecast_blocks
+    from redbench.report.table import blocks_as_text
+    from redbench.runner.estimate import estimate
+
+    forecast = estimate(**options)
+    emit(lambda: dump_record(forecast), lambda: blocks_as_text(forecast_blocks(forecast)))
+
+
+def _refuse_other_options() -> None:
+    ctx = click.get_current_context()
+    for option in ctx.command.params:
+        given = ctx.get_parameter_source(option.name or "") == ParameterSource.COMMANDLINE
+        if given and option.name not in (*_WITH_RESUME, "resume", "yes", "json"):
+            raise click.UsageError(f"--resume keeps the run's own settings; drop {option.opts[0]}")

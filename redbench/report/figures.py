@@ -1,0 +1,63 @@
+"""Figures spelt for people."""
+
+from redbench.records.values import Distribution, Estimate, Figure, NotObserved
+
+UNKNOWN = "-"
+
+
+def share(figure: Figure | None, *, interval: bool = True) -> str:
+    if isinstance(figure, Estimate):
+        ends = "-".join(
+            f"{end:.2f}".removeprefix("0").replace("1.00", "1") for end in (figure.low, figure.high)
+        )
+        return f"{figure.value:.3f} ({ends})" if interval else f"{figure.value:.3f}"
+    return amount(figure)
+
+
+def amount(figure: Figure | None) -> str:
+    if figure is None or isinstance(figure, NotObserved):
+        return UNKNOWN
+    return number(figure.p50 if isinstance(figure, Distribution) else figure.value)
+
+
+def number(value: float) -> str:
+    return f"{value:,.0f}" if value == int(value) or abs(value) >= 1000 else f"{value:.3g}"
+
+
+def duration(seconds: float) -> str:
+    if seconds < 0.0009995:
+        return f"{seconds * 1e6:.3g} us"
+    return f"{seconds * 1e3:.3g} ms" if seconds < 0.9995 else f"{number(seconds)} s"
+
+
+def size(count: float) -> str:
+    for unit in ("B", "KiB", "MiB"):
+        if count < 999.5:
+            return f"{count:.3g} {unit}"
+        count /= 1024
+    return f"{number(count)} GiB"
+
+
+def dollars(figure: Figure | None) -> str:
+    if figure is None or isinstance(figure, NotObserved | Distribution):
+        return UNKNOWN
+    usd = figure.value
+    return (
+        "$0"
+        if usd == 0
+        else f"${usd:,.2f}"
+        if usd >= 0.995
+        else f"${usd:.{4 if usd >= 0.0001 else 6}f}"
+    )
+
+
+def sample(name: str, value: float) -> str:
+    """Spell a speed sample in the unit that ends its metric's name."""
+    stem = name.partition(":")[0]
+    if stem.endswith("_bytes"):
+        return size(value)
+    return duration(value) if stem.endswith("_s") and not stem.endswith("_per_s") else number(value)
+
+
+def percentile(name: str, figure: Figure | None, which: str = "p50") -> str:
+    return sample(name, getattr(figure, which)) if isinstance(figure, Distribution) else UNKNOWN

@@ -1,0 +1,161 @@
+"""Carrying out one trial."""
+
+import asyncio
+import tempfile
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import attrs
+
+from redbench.endpoint.errors import EndpointFault
+from redbench.records.convert import Json, parse
+from redbench.records.errors import InputError
+from redbench.runner.rig import Rig
+from redbench.runner.schedule import Slot
+from redbench.scoring.grading import grade, malformed
+from redbench.scoring.speed import progress_samples
+from redbench.scoring.trial import Trial, parse_answer
+from redbench.subjects.variables import minimal_environment
+from redbench.tasks.bench import Failure, Interrupt, Reply, TrialFailed
+
+if TYPE_CHECKING:
+    from redbench.endpoint.meter import Meter
+
+_MISSING = Failure("subject", "missing", "the stored answers have none for this case")
+
+
+class Attempt:
+    """The Bench that a task is lent, and the trial that comes of it."""
+
+    def __init__(self, rig: Rig, slot: Slot, host: str | None) -> None:
+        self.arm = slot.arm
+        self.observed: dict[str, Any] = {}
+        self._rig, self._slot, self._host = rig, slot, host
+        self._spec = rig.job.arms[slot.arm]
+        self._task = rig.job.suites[slot.suite].task
+        link = rig.links.get(self._spec.subject)
+        self.meter = None if link is None else link.connection.meter()
+        self.judge: Meter | None = None
+        if rig.judge is not None and rig.judge_prompts[slot.suite]:
+            self.judge = rig.judge.connection.meter()
+        self._replies: list[Reply] = []
+        self._folder: tempfile.TemporaryDirectory[str] | None = None
+
+    @property
+    def folder(self) -> Path:
+        if self._folder is None:
+            self._folder = tempfile.TemporaryDirectory(prefix="trial-", dir=self._rig.scratch)
+        return Path(self._folder.name)
+
+    async def ask(
+        self,
+        request: dict[str, Any],
+        *,
+        cwd: Path | None = None,
+        fresh: bool = False,
+        interrupt: Interrupt | None = None,
+    ) -> Reply:
+        stored = self._rig.job.stored.get((self._spec.subject, self._slot.suite))
+        if stored is None:
+            waited_before = self.meter.waited_s if self.meter else 0.0
+            reply = await self._rig.drivers[self.arm].ask(
+                request | {"params": self._spec.params},
+                meter=self.meter,
+                cwd=cwd,
+                fresh=fresh,
+                interrupt=interrupt,
+            )
+            if self.meter is not None:
+                reply = _as_metered(reply, self.meter, self.meter.waited_s - waited_before)
+        else:
+            await asyncio.sleep(0)  # lets Ctrl-C and the progress bar in
+            answer = stored.get(self._slot.entry.id)
+            reply = Reply(answer=answer, failure=_MISSING if answer is None else None)
+        self._replies.append(reply)
+        if reply.failure is not None and not reply.interrupted:
+            raise TrialFailed(reply.failure)
+        return reply
+
+    async def check(self, argv: tuple[str, ...], cwd: Path, timeout_s: float) -> int | None:
+        finished = await self._rig.supervisor.run(
+            argv, cwd=cwd, env=minimal_environment(), timeout_s=timeout_s
+        )
+        return None if finished.timed_out else finished.exit
+
+    async def conduct(self) -> tuple[Trial, Any]:
+        """Return the trial, and its answer as the task's type."""
+        raw, failure = None, None
+        try:
+            raw = await self._task.conduct(self._slot.entry.case, self)
+        except TrialFailed as failed:
+            failure = failed.failure
+        except EndpointFault as fault:  # only the judge's reach this far
+            failure = Failure("scorer", fault.code, f"the judge {fault}")
+        finally:
+            for meter in (self.meter, self.judge):
+                if meter is not None:
+                    meter.close()
+            if self._folder is not None:
+                self._folder.cleanup()
+        if failure is not None and failure.kind == "scorer" and self._replies:
+            raw = self._replies[-1].answer
+        kept = answer = None
+        if failure is None or failure.kind == "scorer":
+            try:
+                kept = parse(Json, raw, "answer")
+                answer = parse_answer(self._task, kept)
+            except InputError as error:
+                failure = malformed(error)
+        return self._trial(kept, answer, failure), answer
+
+    def _trial(self, raw: Any, answer: Any, failure: Failure | None) -> Trial:
+        slot, replies = self._slot, self._replies
+        walls = [reply.wall_s for reply in replies if reply.wall_s is not None]
+        cpus = [reply.cpu_s for reply in replies if reply.cpu_s is not None]
+        peaks = [reply.max_rss_bytes for reply in replies if reply.max_rss_bytes is not None]
+        samples: dict[str, list[float]] = {}
+        if answer is not None and walls:
+            if self.meter is not None and self.meter.waited_s:
+                # A wait cannot be placed among the events, so their times give no sample.
+                replies = [attrs.evolve(reply, events=()) for reply in replies]
+            samples = progress_samples(replies) | self._task.timings(
+                slot.entry.case, answer, replies
+            )
+        return Trial(
+            **placed(slot, self._spec.subject),
+            **grade(self._task, slot.entry.case, answer, self.observed, failure),
+            answer=raw,
+            observed=self.observed,
+            wall_s=sum(walls) if walls else None,
+            cpu_s=sum(cpus) if cpus else None,
+            max_rss_bytes=max(peaks, default=None),
+            events=tuple(event for reply in self._replies for event in reply.events),
+            samples=samples,
+            calls=() if self.meter is None else tuple(self.meter.calls),
+            judge_calls=() if self.judge is None else tuple(self.judge.calls),
+            loaded={key: value for reply in replies for key, value in reply.loaded.items()},
+            host=self._host,
+        )
+
+
+def placed(slot: Slot, subject: str) -> dict[str, Any]:
+    """Return the fields that say which trial this is."""
+    return {
+        "position": slot.position,
+        "arm": slot.arm,
+        "subject": subject,
+        "suite": slot.suite,
+        "case": slot.entry.id,
+        "repeat": slot.repeat,
+    }
+
+
+def _as_metered(reply: Reply, meter: "Meter", waited_s: float) -> Reply:
+    if meter.fault is not None and not reply.interrupted:
+        # Also if the subject hid the fault: an answer without that call is quick and incomplete.
+        reply = attrs.evolve(
+            reply, failure=Failure("transport", meter.fault.code, f"the endpoint {meter.fault}")
+        )
+    if waited_s and reply.wall_s is not None:
+        reply = attrs.evolve(reply, wall_s=max(0.0, reply.wall_s - waited_s))
+    return reply

@@ -1,0 +1,73 @@
+"""redbench.toml: subjects, plans, the judge and the price file."""
+
+import re
+from collections.abc import Mapping
+
+from attrs import Factory, frozen
+
+from redbench.endpoint.config import Endpoint
+from redbench.records.convert import Json, parse
+from redbench.records.reading import read_toml, shown
+from redbench.registry.layout import Registry
+from redbench.subjects.config import Subject
+
+MAX_REPEATS = 10_000
+MAX_JOBS = 1_024
+
+
+def check_counts(repeats: int | None, jobs: int | None) -> None:
+    if repeats is not None and not 1 <= repeats <= MAX_REPEATS:
+        raise ValueError(f"repeats: expected 1 to {MAX_REPEATS:,}, found {repeats}")
+    if jobs is not None and not 1 <= jobs <= MAX_JOBS:
+        raise ValueError(f"jobs: expected 1 to {MAX_JOBS:,}, found {jobs}")
+
+
+def check_names(subjects: Mapping[str, object]) -> None:
+    """A subject's name goes into file names, and after the colon of RUN:SUBJECT."""
+    for name in subjects:
+        if not re.fullmatch(r"\w[\w.+-]{0,99}", name):
+            raise ValueError(f"subjects.{name}: name it with letters, digits and . _ + - alone")
+
+
+@frozen(kw_only=True)
+class Plan:
+    subjects: tuple[str, ...] = ()
+    suites: tuple[str, ...] = ()
+    repeats: int | None = None
+    jobs: int | None = None
+    sweep: dict[str, tuple[Json, ...]] = Factory(dict)
+    ablations: tuple[dict[str, Json], ...] = ()  # further arms, run once the plain one is valid
+    judge: Endpoint | None = None
+    allow_self_judging: bool = False
+
+    def __attrs_post_init__(self) -> None:
+        check_counts(self.repeats, self.jobs)
+        for name, values in self.sweep.items():
+            if not values:
+                raise ValueError(f"sweep.{name}: the list is empty; give a value or remove it")
+            if len(set(map(repr, values))) < len(values):
+                raise ValueError(f"sweep.{name}: a value is listed twice; keep one")
+        if any(type(level) is not int or level < 1 for level in self.sweep.get("concurrency", ())):
+            raise ValueError("sweep.concurrency: expected whole numbers from 1 up")
+        if self.sweep and self.ablations:
+            raise ValueError("give a sweep or ablations, not both")
+        if not all(self.ablations):
+            raise ValueError("ablations: each must set a parameter")
+
+
+@frozen(kw_only=True)
+class Config:
+    subjects: dict[str, Subject] = Factory(dict)
+    plans: dict[str, Plan] = Factory(dict)
+    judge: Endpoint | None = None
+    allow_self_judging: bool = False
+    prices: str | None = None  # a file that extends the built-in prices
+
+    def __attrs_post_init__(self) -> None:
+        check_names(self.subjects)
+
+
+def load_config(registry: Registry) -> Config:
+    if not registry.config.exists():
+        return Config()
+    return parse(Config, read_toml(registry.config), shown(registry.config))

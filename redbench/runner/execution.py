@@ -1,0 +1,103 @@
+"""Running the trials that a journal still lacks."""
+
+import asyncio
+from collections.abc import Iterator
+
+from redbench.runner.attempt import Attempt, placed
+from redbench.runner.guards import Budget, Health, Stop
+from redbench.runner.journal import Journal
+from redbench.runner.rig import Rig
+from redbench.runner.schedule import Skips, Slot, rounds
+from redbench.scoring.host import this_host
+from redbench.scoring.run import Run
+from redbench.scoring.scoreboard import Scoreboard
+from redbench.scoring.trial import Trial, TrialKey
+
+_TICK_S = 0.25
+_TICKS_BETWEEN_SYNCS = 4
+
+
+class Execution:
+    def __init__(self, rig: Rig, run: Run, journal: Journal) -> None:
+        self.rig, self.run, self._journal = rig, run, journal
+        self.scoreboard = Scoreboard(run, rig.job.cases())
+        self.content = {name: dict(subject.content) for name, subject in run.subjects.items()}
+        self.done = 0
+        self._earlier: set[TrialKey] = set()
+        self._skips = Skips(run.arms, self.scoreboard)
+        self._budget = Budget(run, rig.job.options.max_usd)
+        self._health = Health()
+        self._stop: Stop | None = None
+        self._host = None if this_host().kind == run.host.kind else this_host().kind
+
+    def replay(self, trial: Trial) -> None:
+        """Take a trial from before the run was interrupted."""
+        self._earlier.add(trial.key)
+        self.scoreboard.replay(trial)
+        self.content[trial.subject] |= trial.loaded
+        self._count(trial, earlier=True)
+
+    async def finish(self) -> None:
+        """Run what is left, or raise Stop once the trials in flight have ended."""
+        job = self.rig.job
+        ticker = asyncio.create_task(self._tick())
+        try:
+            for slots in rounds(job.arms, job.entries, job.options.order_seed):
+                lanes = [asyncio.create_task(self._lane(slots)) for _ in range(job.options.jobs)]
+                try:
+                    await asyncio.gather(*lanes)
+                finally:
+                    for lane in lanes:
+                        lane.cancel()
+                    await asyncio.wait(lanes)
+                if self._stop is not None:
+                    raise self._stop
+        finally:
+            ticker.cancel()
+            job.request.listener.progress(self.done, job.trials)
+        self._journal.sync()
+
+    async def _lane(self, slots: Iterator[Slot]) -> None:
+        try:
+            for slot in slots:
+                if self._stop is not None:
+                    return
+                if (slot.arm, slot.suite, slot.entry.id, slot.repeat) not in self._earlier:
+                    await self._try(slot)
+        except Stop as stop:
+            self._stop = self._stop or stop
+
+    async def _try(self, slot: Slot) -> None:
+        rig, subject = self.rig, self.run.arms[slot.arm].subject
+        task = rig.job.suites[slot.suite].task
+        if reason := task.skipped(slot.entry.case) or self._skips.reason(slot):
+            trial, answer = Trial(**placed(slot, subject), skipped=reason), None
+        else:
+            self._budget.check()
+            attempt = Attempt(rig, slot, self._host)
+            trial, answer = await attempt.conduct()
+            if attempt.meter is not None:
+                await self._health.check(rig.links[subject], attempt.meter)
+            if attempt.judge is not None and rig.judge is not None:
+                await self._health.check(rig.judge, attempt.judge)
+            for key, value in trial.loaded.items():
+                if self.content[subject].setdefault(key, value) != value:
+                    raise Stop(f"subject {subject} changed while it ran ({key}); restore it")
+        self._journal.append(trial)
+        self.scoreboard.add(trial, answer)
+        self._count(trial)
+
+    def _count(self, trial: Trial, *, earlier: bool = False) -> None:
+        self.done += 1
+        self._skips.add(trial)
+        self._budget.add(trial, earlier=earlier)
+
+    async def _tick(self) -> None:
+        job, synced = self.rig.job, self.done
+        while True:
+            for _ in range(_TICKS_BETWEEN_SYNCS):
+                job.request.listener.progress(self.done, job.trials)
+                await asyncio.sleep(_TICK_S)
+            if synced != self.done:  # against a power cut; in a thread, so that no trial waits
+                synced = self.done
+                await asyncio.to_thread(self._journal.sync)

@@ -1,0 +1,54 @@
+"""The runner's part in the rule that a held-out or challenge suite runs once."""
+
+from pathlib import Path
+from typing import Any
+
+from redbench.records.digest import digest, digest_file
+from redbench.records.errors import Refusal
+from redbench.registry.frozen import FrozenSuite
+from redbench.registry.observation import check_unobserved, finish_observation
+from redbench.runner.job import Job
+from redbench.scoring.folder import Results
+from redbench.scoring.run import Run
+
+
+def check_first_run(job: Job) -> FrozenSuite:
+    """Refuse whatever would waste the one observation. This spends nothing."""
+    (suite,) = job.suites.values()
+    check_unobserved(job.registry, suite)
+    if suite.partition != job.request.partition:
+        raise Refusal(
+            f"suite {suite.name} is {suite.partition}; give --partition {suite.partition}"
+        )
+    # A built-in baseline has no version, and may run beside the subject as a reference.
+    tested = {
+        name: s for name, s in job.subjects.items() if s.version or not s.builtin or s.endpoint
+    }
+    problems = [
+        f"subject {name} has {f'version {subject.version}' if subject.version else 'no version'},"
+        f" and {suite.name} targets {suite.target_version}; set its version in redbench.toml,"
+        " or choose subjects with --subject"
+        for name, subject in (tested or job.subjects).items()
+        if suite.partition == "held-out" and subject.version != suite.target_version
+    ]
+    if problems:
+        raise Refusal(*problems)
+    return suite
+
+
+def observer(run: Run) -> dict[str, Any]:
+    """Return what the ledger records of the run that observes a suite."""
+    subjects = {name: subject.digest for name, subject in run.subjects.items()}
+    return {"run_digest": digest(run), "subjects": subjects}
+
+
+def evidence_digests(folder: Path) -> dict[str, str]:
+    paths = sorted(path for path in folder.rglob("[!.]*") if path.is_file())
+    return {path.relative_to(folder).as_posix(): digest_file(path) for path in paths}
+
+
+def close_observation(job: Job, results: Results) -> None:
+    (suite,) = job.suites.values()
+    failed = {problem.subject for problem in results.outcome.problems}
+    passed = {name: name not in failed for name in results.run.subjects}
+    finish_observation(job.registry, suite, files=evidence_digests(results.folder), passed=passed)

@@ -1,0 +1,78 @@
+"""What stops a run half way, so that it can be resumed instead of wasted."""
+
+import asyncio
+from collections import Counter
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from redbench.endpoint.call import Call
+from redbench.records.errors import Refusal
+from redbench.runner.rig import Link
+from redbench.scoring.cost import call_usd
+from redbench.scoring.run import Run, Served
+from redbench.scoring.trial import Trial
+
+if TYPE_CHECKING:
+    from redbench.endpoint.meter import Meter
+
+MAX_FAULTS_IN_A_ROW = 10
+
+
+class Stop(Exception):
+    """The trial that met this is not journalled, and runs again on resuming."""
+
+
+class Health:
+    """Tells an endpoint that has died from one bad request, by running its preflight again."""
+
+    def __init__(self) -> None:
+        self._probes: dict[Link, asyncio.Task[str | None]] = {}
+        self._streaks: Counter[Link] = Counter()
+
+    async def check(self, link: Link, meter: "Meter") -> None:
+        if meter.fault is None and not (meter.calls and all(call.blank for call in meter.calls)):
+            self._streaks[link] = 0
+            return
+        if link not in self._probes or self._probes[link].done():
+            self._probes[link] = asyncio.create_task(_probe(link))
+        if problem := await self._probes[link]:
+            raise Stop(f"the endpoint has stopped working: {problem}")
+        self._streaks[link] += 1
+        if self._streaks[link] > MAX_FAULTS_IN_A_ROW:
+            last = meter.fault or "gave empty replies"
+            raise Stop(f"the endpoint failed {MAX_FAULTS_IN_A_ROW} trials in a row: it {last}")
+
+
+async def _probe(link: Link) -> str | None:
+    try:
+        await link.connection.preflight()
+    except Refusal as refusal:
+        return str(refusal)
+    return None
+
+
+class Budget:
+    def __init__(self, run: Run, max_usd: float | None) -> None:
+        self._run, self._max_usd = run, max_usd
+        self._spent = 0.0
+        self._unknown = False
+
+    def add(self, trial: Trial, *, earlier: bool = False) -> None:
+        if self._max_usd is not None:
+            self._charge(self._run.subjects[trial.subject].served, trial.calls, earlier)
+            self._charge(self._run.judge, trial.judge_calls, earlier)
+
+    def _charge(self, served: Served | None, calls: Sequence[Call], earlier: bool) -> None:
+        for call in calls:
+            usd = None if served is None else call_usd(served, call)
+            self._spent += usd or 0.0
+            self._unknown |= usd is None and call.fault is None and not earlier
+
+    def check(self) -> None:
+        if self._unknown:
+            raise Stop("the endpoint reports no usage, so --max-usd cannot be kept")
+        if self._max_usd is not None and self._spent and self._spent >= self._max_usd:
+            raise Stop(
+                f"${self._spent:.4f} is spent, and --max-usd is {self._max_usd:g};"
+                " give a higher --max-usd when you resume"
+            )

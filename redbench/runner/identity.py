@@ -1,0 +1,109 @@
+"""What a run was, and whether a subject is still what it was."""
+
+import os
+from collections.abc import Mapping
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+from redbench import __version__
+from redbench.records.git import git
+from redbench.records.text import timestamp
+from redbench.runner.rig import Rig
+from redbench.scoring.host import this_host
+from redbench.scoring.run import Options, Revision, Run, RunSubject, RunSuite
+from redbench.subjects.config import Subject
+from redbench.subjects.driver import open_driver
+from redbench.subjects.identity import described
+
+
+def new_run_name() -> str:
+    return f"{datetime.now(UTC):%Y%m%d-%H%M%S}-{os.urandom(2).hex()}"
+
+
+def describe_run(rig: Rig, name: str) -> Run:
+    job = rig.job
+    content: dict[str, dict[str, str]] = {subject: {} for subject in job.subjects}
+    for arm, driver in zip(job.arms, rig.drivers, strict=True):
+        content[arm.subject] |= driver.content
+    subjects = {
+        key: RunSubject(
+            version=subject.version,
+            config=subject_config(subject, job.registry.root, job.options),
+            content=dict(sorted(content[key].items())),
+            served=rig.links[key].served if key in rig.links else None,
+        )
+        for key, subject in job.subjects.items()
+    }
+    suites = tuple(
+        RunSuite(
+            name=suite.name,
+            origin=suite.origin,
+            partition=job.request.partition,
+            target_version=suite.target_version,
+            digest=suite.digest,
+            cases=len(suite.entries),
+            scorer_version=suite.task.scorer_version,
+            frozen_scorer_version=suite.scorer_version,
+            spec=suite.spec,
+            judge_prompts=rig.judge_prompts.get(suite.name, {}),
+        )
+        for suite in job.suites.values()
+    )
+    return Run(
+        name=name,
+        started_at=timestamp(),
+        partition=job.request.partition,
+        redbench_version=__version__,
+        options=job.options,
+        suites=suites,
+        subjects=subjects,
+        arms=job.public_arms(),
+        judge=None if rig.judge is None else rig.judge.served,
+        host=this_host(),
+        git=_revision(job.registry.root),
+    )
+
+
+def subject_config(subject: Subject, root: Path, options: Options | None = None) -> dict[str, Any]:
+    """Return the config as evidence holds it. --seed and --temperature make another subject."""
+    config = described(subject, root)
+    if options is not None and subject.endpoint is not None:
+        forced = {"--seed": options.seed, "--temperature": options.temperature}
+        config |= {name: value for name, value in forced.items() if value is not None}
+    return config
+
+
+def differences(before: Mapping[str, Any], now: Mapping[str, Any]) -> list[str]:
+    return sorted(key for key in before.keys() | now.keys() if before.get(key) != now.get(key))
+
+
+async def subject_changes(
+    name: str,
+    subject: Subject,
+    root: Path,
+    recorded: RunSubject,
+    content: Mapping[str, str],
+    options: Options | None = None,
+) -> list[str]:
+    """Return the settings and content in which a subject differs from what a run recorded.
+
+    `content` is the run's whole list for it. No case is run.
+    """
+    if changed := differences(recorded.config, subject_config(subject, root, options)):
+        return changed
+    driver = open_driver(name, subject, root)
+    try:
+        return differences(content, await driver.recheck(list(content)))
+    finally:
+        await driver.close()
+
+
+def _revision(root: Path) -> Revision | None:
+    status = git(root, "status", "--porcelain=v2", "--branch", "--", ".", ":(exclude)results")
+    if status is None:
+        return None
+    lines = status.splitlines()
+    commit = lines[0].removeprefix("# branch.oid ")
+    dirty = any(not line.startswith("#") for line in lines)
+    return Revision(commit=None if commit == "(initial)" else commit, dirty=dirty)

@@ -1,0 +1,68 @@
+"""What the user asked to have run."""
+
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Any, TypedDict
+
+from attrs import Factory, frozen
+
+from redbench.registry.suite import Partition
+from redbench.runner.config import Plan
+from redbench.subjects.config import Subject
+
+# By name from the config, or given here: a Subject, or a plain function from request to answer.
+Subjects = Sequence[str] | Mapping[str, Subject | Callable[..., Any]]
+
+
+class Listener:
+    """Hears what a run has to say while it lasts. This one says nothing."""
+
+    def note(self, text: str) -> None:
+        pass
+
+    def progress(self, done: int, total: int) -> None:
+        pass
+
+
+class RunOptions(TypedDict, total=False):
+    """The keywords of `run` and `estimate`. Each is the command line's option of that name."""
+
+    partition: Partition
+    suites: Sequence[str]
+    subjects: Subjects
+    repeats: int | None
+    jobs: int | None
+    cases: Sequence[str]
+    limit: int | None
+    seed: int | None
+    temperature: float | None
+    max_usd: float | None
+    local_only: bool
+    out: Path | str | None
+    key: Path | None
+    checkouts: Mapping[str, Path]
+    prepare: bool
+    root: Path | str | None
+    listener: Listener
+
+
+@frozen(kw_only=True)
+class Request:
+    plan: str | Plan | None = None
+    partition: Partition = "development"
+    suites: Sequence[str] = ()
+    subjects: Subjects = ()
+    repeats: int | None = None
+    jobs: int | None = None
+    cases: Sequence[str] = ()
+    limit: int | None = None
+    seed: int | None = None
+    temperature: float | None = None
+    max_usd: float | None = None
+    local_only: bool = False
+    out: Path | str | None = None
+    key: Path | None = None
+    checkouts: Mapping[str, Path] = Factory(dict)
+    prepare: bool = False
+    root: Path | str | None = None
+    listener: Listener = Factory(Listener)

@@ -1,0 +1,181 @@
+"""Going on with an interrupted run, if its cases and subjects are still the same."""
+
+from collections.abc import Callable, Iterator, Mapping
+from pathlib import Path
+
+import attrs
+
+from redbench import __version__
+from redbench.records.errors import InputError, Refusal
+from redbench.records.profile import write_record
+from redbench.records.reading import shown
+from redbench.records.text import timestamp
+from redbench.registry.frozen import load_frozen
+from redbench.registry.layout import Registry, find_registry
+from redbench.registry.observation import resume_observation
+from redbench.runner.arms import make_arms
+from redbench.runner.choosing import named_subjects
+from redbench.runner.config import Plan, load_config
+from redbench.runner.execution import Execution
+from redbench.runner.finish import finish, resumable
+from redbench.runner.first_run import close_observation, observer
+from redbench.runner.identity import describe_run, differences, subject_changes
+from redbench.runner.job import Job, check_numbers, find_plan
+from redbench.runner.journal import Journal
+from redbench.runner.loop import complete
+from redbench.runner.request import Listener, Request, Subjects
+from redbench.runner.rig import open_rig
+from redbench.runner.store import keep_cases
+from redbench.runner.stored import read_stored_answers
+from redbench.scoring.folder import JOURNAL_FILE, Results, find_run
+from redbench.scoring.run import Resumption, Run
+from redbench.subjects.config import Subject
+
+
+def resume(
+    run: Results | Path | str,
+    *,
+    plan: Plan | None = None,
+    subjects: Subjects = (),
+    max_usd: float | None = None,
+    key: Path | None = None,
+    checkouts: Mapping[str, Path] | None = None,
+    prepare: bool = False,
+    root: Path | str | None = None,
+    listener: Listener | None = None,
+) -> Results:
+    """Run what an interrupted run lacks. Give again a plan or subjects not in the config."""
+    registry = find_registry(root)
+    results = find_run(registry, run)
+    request = Request(
+        plan=plan or results.run.options.plan,
+        partition=results.run.partition,
+        subjects=subjects,
+        max_usd=max_usd,
+        key=key,
+        checkouts=checkouts or {},
+        prepare=prepare,
+        listener=listener or Listener(),
+    )
+    check_numbers(request)
+    if results.finished and request.partition == "development":
+        request.listener.note(f"{shown(results.folder)} had already finished")
+        return results
+    if request.partition != "development" and (
+        results.folder.resolve() != (registry.first_runs / results.run.name).resolve()
+    ):
+        raise Refusal(f"{shown(results.folder)}: a copy of a first run cannot be resumed")
+    if not (results.folder / JOURNAL_FILE).exists():
+        raise Refusal(f"{shown(results.folder / JOURNAL_FILE)}: missing; restore it")
+    with Journal(results.folder / JOURNAL_FILE, create=False) as journal:
+        job = _job(registry, results, request)
+        if results.finished:  # killed just before the ledger heard of it, or else refused here
+            _note_resumption(job, results.run, sum(1 for _ in results.trials()))
+            close_observation(job, results)
+            return results
+        with resumable(results.folder) as begun:
+            return complete(_resume(job, results, journal, begun))
+
+
+def _job(registry: Registry, results: Results, request: Request) -> Job:
+    run, config = results.run, load_config(registry)
+    suites = {s.name: load_frozen(registry, s.name, key=request.key) for s in run.suites}
+    changes = [
+        f"suite {suite.name} was frozen again with other cases or settings"
+        for suite in run.suites
+        if suites[suite.name].digest != suite.digest
+    ]
+    changes += [
+        f"the scorer of {suite.name} is no longer version {suite.scorer_version}"
+        for suite in run.suites
+        if suites[suite.name].task.scorer_version != suite.scorer_version
+    ]
+    if run.redbench_version != __version__:
+        changes.append(f"redbench is {__version__}, and was {run.redbench_version}")
+    _refuse(results, changes)
+    given = request.subjects if isinstance(request.subjects, Mapping) else {}
+    subjects: dict[str, Subject] = {}
+    for name, recorded in run.subjects.items():
+        wanted: Subjects = {name: given[name]} if name in given else [name]
+        try:
+            subjects |= named_subjects(config, wanted, [recorded.config["task"]])
+        except InputError:
+            changes.append(f"subject {name} is not in redbench.toml")
+    _refuse(results, changes)
+    plan = find_plan(config, request.plan)
+    meets = {arm.subject: arm.suites for arm in run.arms}
+    entries = {
+        suite.name: results.entries(suite) if run.options.subset else suites[suite.name].entries
+        for suite in run.suites
+    }
+    max_usd = run.options.max_usd if request.max_usd is None else request.max_usd
+    return Job(
+        request=request,
+        registry=registry,
+        options=attrs.evolve(run.options, max_usd=max_usd),
+        suites=suites,
+        entries=entries,
+        subjects=subjects,
+        arms=make_arms(plan, subjects, meets, run.options.repeats),
+        stored=read_stored_answers(registry, subjects, suites, Listener()),
+        judge=(plan.judge or config.judge) if run.judge else None,
+        price_file=config.prices,
+    )
+
+
+async def _resume(
+    job: Job, results: Results, journal: Journal, begun: Callable[[], None]
+) -> Results:
+    run = results.run
+    changes = []
+    for name, content in results.content().items():
+        found = await subject_changes(
+            name, job.subjects[name], job.registry.root, run.subjects[name], content, job.options
+        )
+        changes += [f"subject {name} changed ({', '.join(found)})"] * bool(found)
+    if not changes and job.public_arms() != run.arms:
+        changes.append("the plan gives other arms")
+    _refuse(results, changes)
+    async with open_rig(job) as rig:
+        _refuse(results, list(_served_changes(run, describe_run(rig, run.name))))
+        execution = Execution(rig, run, journal)
+        for trial in results.trials():
+            execution.replay(trial)
+        if run.partition != "development":
+            _note_resumption(job, run, execution.done)
+            keep_cases(results, run.suites[0], job.entries[run.name], None)
+        journal.drop_torn_line()
+        resumption = Resumption(at=timestamp(), trials=execution.done)
+        write_record(results.resumption_file(results.resumptions() + 1), resumption)
+        begun()
+        job.request.listener.note(f"resuming after {execution.done:,} of {job.trials:,} trials")
+        return await finish(execution, results)
+
+
+def _served_changes(before: Run, now: Run) -> Iterator[str]:
+    """Another model behind the same name and URL is another subject."""
+    pairs = {f"subject {n}": (s.served, now.subjects[n].served) for n, s in before.subjects.items()}
+    for who, (old, new) in (pairs | {"the judge": (before.judge, now.judge)}).items():
+        if old is not None and new is None:
+            yield f"{who} is not in redbench.toml"
+        elif (
+            old
+            and new
+            and (keys := differences(old.endpoint | old.server, new.endpoint | new.server))
+        ):
+            yield f"the endpoint of {who} changed ({', '.join(keys)})"
+
+
+def _note_resumption(job: Job, run: Run, trials: int) -> None:
+    resume_observation(job.registry, job.suites[run.name], trials=trials, **observer(run))
+
+
+def _refuse(results: Results, changes: list[str]) -> None:
+    if changes:
+        other = (
+            "start a new run"
+            if results.run.partition == "development"
+            else f"give up with `redbench retire {results.run.name} --reason TEXT`"
+        )
+        where = shown(results.folder)
+        raise Refusal(f"{where} cannot be resumed: {'; '.join(changes)}. Restore that, or {other}")

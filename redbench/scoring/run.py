@@ -1,0 +1,125 @@
+"""run.json, which is written before the first trial, and outcome.json, written after the last."""
+
+from typing import Literal
+
+from attrs import Factory, frozen
+
+from redbench.endpoint.prices import Rate
+from redbench.records.convert import Json
+from redbench.records.digest import digest
+from redbench.records.profile import profile
+from redbench.registry.suite import Partition, SuiteSpec
+from redbench.scoring.host import Host
+
+
+@frozen(kw_only=True)
+class RunSuite:
+    name: str
+    origin: Literal["user", "built-in"]
+    partition: Partition
+    target_version: str | None = None
+    digest: str  # the manifest's frozen digest
+    cases: int  # in the manifest; a subset run uses fewer
+    scorer_version: int
+    frozen_scorer_version: int
+    spec: SuiteSpec
+    judge_prompts: dict[str, str] = Factory(dict)
+
+
+@frozen(kw_only=True)
+class Served:
+    """An endpoint as the run found it."""
+
+    endpoint: dict[str, Json]
+    server: dict[str, Json]  # what it tells of itself
+    rates: dict[str, Rate] = Factory(dict)  # by kind of call; an unpriced model has none
+
+
+@frozen(kw_only=True)
+class RunSubject:
+    version: str | None = None
+    config: dict[str, Json]
+    content: dict[str, str]
+    served: Served | None = None
+
+    @property
+    def digest(self) -> str:
+        """The subject's identity."""
+        return digest({"config": self.config, "content": self.content})
+
+    @property
+    def stored(self) -> bool:
+        return "answers" in self.config
+
+
+@frozen(kw_only=True)
+class Arm:
+    """A subject with one setting of its parameters, and the suites that it meets."""
+
+    subject: str
+    params: dict[str, Json] = Factory(dict)
+    suites: tuple[str, ...]
+    repeats: int
+    round: int = 0  # a round ends before the next begins
+    below: int | None = None  # the arm with the next lower concurrency
+    ablates: int | None = None  # the arm whose oracle must pass first
+
+
+@frozen(kw_only=True)
+class Options:
+    plan: str | None = None
+    repeats: int
+    jobs: int
+    order_seed: int  # the arms meet each case in turn, in an order drawn from this seed
+    seed: int | None = None
+    temperature: float | None = None
+    max_usd: float | None = None
+    subset: bool = False
+
+
+@frozen(kw_only=True)
+class Revision:
+    commit: str | None
+    dirty: bool
+
+
+@profile("redbench-run/1")
+@frozen(kw_only=True)
+class Run:
+    name: str
+    started_at: str
+    partition: Partition
+    redbench_version: str
+    options: Options
+    suites: tuple[RunSuite, ...]
+    subjects: dict[str, RunSubject]
+    arms: tuple[Arm, ...]
+    judge: Served | None = None
+    host: Host
+    git: Revision | None = None
+    rescored_from: str | None = None
+
+
+@profile("redbench-resumption/1")
+@frozen(kw_only=True)
+class Resumption:
+    at: str
+    trials: int  # journalled by then
+
+
+@frozen
+class Problem:
+    """Why a run did not pass."""
+
+    subject: str
+    text: str
+
+
+@profile("redbench-outcome/1")
+@frozen(kw_only=True)
+class Outcome:
+    finished_at: str
+    passed: bool
+    problems: tuple[Problem, ...]
+    resumed: int = 0
+    changed: dict[str, tuple[str, ...]] = Factory(dict)  # by subject, content edited in mid-run
