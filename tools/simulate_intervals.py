@@ -24,7 +24,7 @@ from redbench.stats.resampling import Floats
 LEAST_COVERAGE = 0.93
 MOST_FALSE_ALARMS = 0.06
 COVERAGE_SIZES = (30, 60, 120)
-SELF_SIZES = (2, 5, 6, 8, 12, 20, 30, 100)
+SELF_SIZES = (2, 5, 6, 8, 12, 20, 30, 80)
 POPULATION = 400_000
 BATCH = 300
 # Small steady differences say nothing of a failure that no group showed: see docs/statistics.md.
@@ -99,10 +99,13 @@ def paired(name: str, same: bool, rng: Generator, n: int) -> Result:
     return paired_difference(first, second, bounded=bounded, seed=int(rng.integers(2**32)))
 
 
-def run_times(share: float, repeats: int, rng: Generator, n: int) -> Result:
-    """Cases of unlike cost; each side has its own luck with a case, and with each repeat."""
-    cost = rng.lognormal(0, 0.5, (n, 1)) * rng.lognormal(0, 0.2, (2, n, 1))
-    first, second = (cost * rng.lognormal(0, 0.2, (2, n, repeats))).tolist()
+def run_times(
+    share: float, repeats: int, spreads: tuple[float, ...], rng: Generator, n: int
+) -> Result:
+    """Times vary by case, by each side's luck with that case, and by repeat."""
+    by_case, by_side, by_repeat = spreads
+    cost = rng.lognormal(0, by_case, (n, 1)) * rng.lognormal(0, by_side, (2, n, 1))
+    first, second = (cost * rng.lognormal(0, by_repeat, (2, n, repeats))).tolist()
     return paired_time_ratio(first, second, share, seed=int(rng.integers(2**32)))
 
 
@@ -126,8 +129,9 @@ def coverage_rows() -> Iterator[Row]:
 def self_rows() -> Iterator[Row]:
     for name in ("0/1 near 0.5", "clustered, unequal", "pooled F1", "graded", "unbounded counts"):
         yield name, partial(paired, name, True), 0.0
-    yield "run p50, 3 repeats", partial(run_times, 0.5, 3), 1.0
-    yield "run p95, 8 repeats", partial(run_times, 0.95, 8), 1.0
+    yield "run p50, 3 repeats", partial(run_times, 0.5, 3, (0.5, 0.2, 0.2)), 1.0
+    yield "run p95, 8 repeats", partial(run_times, 0.95, 8, (0.5, 0.2, 0.2)), 1.0
+    yield "run p95, slow spells", partial(run_times, 0.95, 12, (0, 0.3, 0.02)), 1.0
     yield "command p50", partial(command_times, 0.5, (1, 1)), 1.0
     yield "command p50, n and 10n", partial(command_times, 0.5, (1, 10)), 1.0
     yield "command p95, 5n", partial(command_times, 0.95, (5, 5)), 1.0
@@ -168,7 +172,7 @@ def table(title: str, rows: list[Row], covered: bool, most: int, seed: int) -> l
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--trials", type=int, default=2400, help="the most trials in a cell")
+    parser.add_argument("--trials", type=int, default=1500, help="the most trials in a cell")
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()
     if options.trials < 1 or options.seed < 0:

@@ -81,7 +81,7 @@ def paired_differences(
     if not pairs:
         return {}
     sums = _stack(list(pairs.values()))
-    resamples = MOST_RESAMPLES if plain else resample_count(comparisons)
+    resamples = MOST_RESAMPLES if plain else resample_count(comparisons, sums.shape[-1])
 
     @cache
     def totals() -> Floats:

@@ -19,8 +19,6 @@ from redbench.stats.resampling import (
     resampled_counts,
 )
 
-_DRAWS = 20_000
-
 
 @attrs.frozen
 class Ratio:
@@ -65,11 +63,13 @@ def paired_time_ratio(
     ratios = np.concatenate(
         [
             other.percentiles(counts, share) / one.percentiles(counts, share)
-            for counts in resampled_counts(n, resample_count(comparisons), seed, width)
+            for counts in resampled_counts(n, resample_count(comparisons, n), seed, width)
         ]
     )
     # Hesterberg's expansion: the bootstrap of few groups is too narrow by this much.
-    groups = max(2.0, min(one.effective_groups, other.effective_groups))
+    # A high percentile rests on the few groups that reach it, however many there are in all.
+    in_tails = one.groups_in_tail(share) + other.groups_in_tail(share)
+    groups = max(2.0, min(_effective(one.sizes), _effective(other.sizes), in_tails))
     critical = t_quantile(1 - alpha / 2, groups - 1) * math.sqrt(groups / (groups - 1))
     method = describe("expanded bootstrap over groups", comparisons)
     return _with_interval(bare, ratios, NormalDist().cdf(-critical), method)
@@ -91,14 +91,16 @@ def independent_time_ratio(
         return bare
     generator = np.random.default_rng(seed)
 
-    def plausible_logs(ordered: Floats) -> Floats:
-        # Whatever the distribution, the number of samples under its percentile is binomial.
-        under = generator.binomial(len(ordered), share, _DRAWS)
-        # Beyond the samples nothing is known: these stand for no time and for ever.
-        logs = np.concatenate([[-1e9], np.log(ordered), [1e9]])
-        return np.asarray(np.interp(under + generator.random(_DRAWS), np.arange(len(logs)), logs))
+    draws = 3 * resample_count(comparisons)
 
-    ratios = np.exp(np.clip(plausible_logs(other) - plausible_logs(one), -700, 700))
+    def plausible(ordered: Floats) -> Floats:
+        # Whatever the distribution, the number of samples under its percentile is binomial.
+        under = generator.binomial(len(ordered), share, draws)
+        lower = ordered.take(under - 1, mode="clip")
+        upper = ordered.take(under, mode="clip")
+        return lower + generator.random(draws) * (upper - lower)
+
+    ratios = plausible(other) / plausible(one)
     return _with_interval(bare, ratios, alpha / 2, describe("order statistics", comparisons))
 
 
@@ -131,6 +133,11 @@ def _with_interval(bare: Ratio, ratios: Floats, tail: float, method: str) -> Rat
     return attrs.evolve(bare, low=min(ends), high=max(ends), method=method)
 
 
+def _effective(sizes: Floats) -> float:
+    """Kish's count of groups: fewer than there are when their sizes differ."""
+    return float(sizes.sum() ** 2 / np.square(sizes).sum())
+
+
 @attrs.frozen(eq=False)
 class _Pooled:
     """One side's samples in ascending order, with the group that each came from."""
@@ -147,15 +154,15 @@ class _Pooled:
         owners = np.repeat(np.arange(len(groups)), sizes)
         return cls(samples[order], owners[order], sizes.astype(np.float64))
 
-    @property
-    def effective_groups(self) -> float:
-        """Kish's count: fewer than the groups when their sizes differ."""
-        return float(self.sizes.sum() ** 2 / np.square(self.sizes).sum())
+    def groups_in_tail(self, share: float) -> float:
+        cut = rank(len(self.ordered), share)
+        tail = self.owners[cut - 1 :] if share >= 0.5 else self.owners[:cut]
+        return _effective(np.bincount(tail).astype(np.float64))
 
     def percentiles(self, counts: Floats, share: float) -> Floats:
         """The nearest-rank percentile of each resample of the groups."""
         # Only samples within six standard errors of the percentile can be the answer.
-        reach = 3 / math.sqrt(self.effective_groups)
+        reach = 3 / math.sqrt(_effective(self.sizes))
         start = max(0, math.floor((share - reach) * len(self.ordered)))
         stop = math.ceil((share + reach) * len(self.ordered))
         passed = counts @ np.bincount(self.owners[:start], minlength=len(self.sizes))

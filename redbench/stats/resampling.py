@@ -12,6 +12,7 @@ Floats = NDArray[np.float64]
 
 MOST_RESAMPLES = 10_000
 _RESAMPLES_A_COMPARISON = 2_000
+_MOST_DRAWS = 20_000_000
 _BATCH_CELLS = 250_000
 
 
@@ -31,9 +32,10 @@ def fewest_groups(alpha: float) -> int:
     return math.ceil(1 - math.log2(alpha))
 
 
-def resample_count(comparisons: int) -> int:
-    """Enough to leave 50 resamples beyond each end, up to a limit."""
-    return min(_RESAMPLES_A_COMPARISON * comparisons, MOST_RESAMPLES)
+def resample_count(comparisons: int, groups: int = 1) -> int:
+    """Enough to leave 50 resamples beyond each end, as far as the work allows."""
+    affordable = max(_RESAMPLES_A_COMPARISON, _MOST_DRAWS // groups)
+    return min(_RESAMPLES_A_COMPARISON * comparisons, MOST_RESAMPLES, affordable)
 
 
 def resampled_counts(groups: int, resamples: int, seed: int, width: int = 0) -> Iterator[Floats]:
