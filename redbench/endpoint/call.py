@@ -22,7 +22,7 @@ class Call:
 
     kind: Kind = "chat"
     model: str
-    wall_s: float  # from the first byte sent to the last byte received
+    wall_s: float  # from the request's first byte to the reply's last
     waited_s: float = 0.0  # between attempts
     lag_s: float | None = None  # set when this much of wall_s may be redbench's own lateness
     first_token_s: float | None = None  # of a stream, reasoning included

@@ -8,9 +8,12 @@ import asyncio
 import socket
 import struct
 import sys
+from collections.abc import Coroutine
 from contextvars import ContextVar
 from time import perf_counter, time
 from typing import Any
+
+from aiohttp import ClientRequest, ClientResponse
 
 KERNEL_STAMPS = sys.platform == "linux"
 TOLERATED_LAG = 0.03  # as a share of the call
@@ -85,6 +88,14 @@ class Clock:
         if self._running and not self.stamped:
             self._due = perf_counter() + _BEAT_S
             asyncio.get_running_loop().call_later(_BEAT_S, self._beat)
+
+
+class TimedRequest(ClientRequest):
+    def send(self, conn: Any) -> Coroutine[Any, Any, ClientResponse]:
+        # What has passed so far is a handshake, which a late loop would have drawn out.
+        if (watch := _current.get()) and watch.running:
+            watch.sent = watch.received = None
+        return super().send(conn)
 
 
 class _TimedSocket(socket.socket):

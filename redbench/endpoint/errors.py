@@ -1,5 +1,10 @@
 """What can go wrong in a call, and what each fault says of the endpoint."""
 
+import random
+
+FIRST_WAIT_S = 0.5  # doubled after each attempt, unless the server names its own
+MAX_WAIT_S = 120.0  # a server that asks for more is not tried again
+
 # Another attempt may succeed.
 _PASSING = frozenset(
     {"unreachable", "reset", "stall", "cut_stream", "rate_limited", "server_error", "bad_reply"}
@@ -37,9 +42,13 @@ class EndpointFault(Exception):
         """Whether the endpoint looks dead or unusable, as against a fault of one request."""
         return self.code not in _OF_THE_REQUEST
 
-    @property
-    def passing(self) -> bool:
-        return self.code in _PASSING
+    def wait_s(self, retried: int, retries: int) -> float | None:
+        """Return how long to wait before another attempt, or None if there is to be none."""
+        if self.code not in _PASSING or retried >= retries:
+            return None
+        if self.retry_after_s is not None:
+            return self.retry_after_s if self.retry_after_s <= MAX_WAIT_S else None
+        return min(MAX_WAIT_S, FIRST_WAIT_S * 2.0**retried) * random.uniform(0.75, 1)
 
 
 def excerpt(text: str) -> str:

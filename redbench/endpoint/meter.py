@@ -1,7 +1,6 @@
 """One trial's calls to an endpoint: made, retried and recorded, in process or for the gateway."""
 
 import asyncio
-import random
 from collections.abc import Mapping, Sequence
 from time import perf_counter
 from typing import TYPE_CHECKING, Any
@@ -17,9 +16,6 @@ from redbench.endpoint.reading import Reading
 if TYPE_CHECKING:
     from redbench.endpoint.connection import Connection
     from redbench.endpoint.wire import Relay
-
-FIRST_WAIT_S = 0.5  # doubled after each attempt, unless the server names its own
-MAX_WAIT_S = 120.0  # a server that asks for more is not tried again
 
 
 @define(eq=False)
@@ -131,7 +127,7 @@ class Meter:
                     break
                 except EndpointFault as fault:
                     self._note(fault)
-                    wait_s = self._patience(fault, len(flight.attempts))
+                    wait_s = fault.wait_s(len(flight.attempts), wire.endpoint.retries)
                     # What a subject has been sent of a stream cannot be taken back.
                     if wait_s is None or (relay and flight.reading.events):
                         self._record(flight, fault.code, fault.status)
@@ -153,14 +149,6 @@ class Meter:
         if fault.fatal:
             self.fault, self._fault_at = fault, perf_counter()
         return fault
-
-    def _patience(self, fault: EndpointFault, retried: int) -> float | None:
-        """Return how long to wait before another attempt, or None if there is to be none."""
-        if not fault.passing or retried >= self._connection.endpoint.retries:
-            return None
-        if fault.retry_after_s is not None:
-            return fault.retry_after_s if fault.retry_after_s <= MAX_WAIT_S else None
-        return min(MAX_WAIT_S, FIRST_WAIT_S * 2.0**retried) * random.uniform(0.75, 1)
 
     async def _wait(self, flight: _Flight, seconds: float) -> None:
         flight.waiting_since = perf_counter()

@@ -3,6 +3,7 @@
 import asyncio
 import ssl
 from contextlib import suppress
+from itertools import count
 from typing import TYPE_CHECKING, Any
 
 import httpx
@@ -22,6 +23,7 @@ _QUESTION = [{"role": "user", "content": "Reply with the one word: ready"}]
 _TOKEN_LIMITS = (16, 4096)  # the second is for a model that reasons before it answers
 _MENDS = {
     "unreachable": "start the server, or correct url",
+    "untrusted": "correct url, or name its authority's certificate in SSL_CERT_FILE",
     "unauthorized": "check the key that api_key_env names",
     "not_found": "check url, which usually ends in /v1",
     "bad_reply": "check url, which usually ends in /v1",
@@ -74,7 +76,16 @@ async def _probe(wire: Wire, url: str, **query: str) -> Any:
 
 async def _models(wire: Wire) -> dict[str, Any]:
     """Return each listed model's entry under every name that it answers to."""
-    document = await _probe(wire, f"{wire.endpoint.base}/models")
+    for retried in count():
+        try:
+            document = await _probe(wire, f"{wire.endpoint.base}/models")
+            break
+        except EndpointFault as fault:
+            # A server that is busy or loading gets its retries. One that is absent does not.
+            wait_s = fault.wait_s(retried, wire.endpoint.retries)
+            if wait_s is None or fault.status is None:
+                raise
+            await asyncio.sleep(wait_s)
     try:
         entries = document if type(document) is list else document["data"] or []
         return {

@@ -11,7 +11,9 @@ from attrs import Factory, define
 from redbench.endpoint.call import Kind
 from redbench.endpoint.errors import EndpointFault, excerpt
 
-_OVERFLOW = re.compile(r"context[ _](size|length|window)|too (long|large)|maximum.*tokens", re.I)
+_OVERFLOW = re.compile(
+    r"context[ _](size|length|window)|(prompt|input).{0,30} too l(ong|arge)", re.I
+)
 _STATUS_CODES = {
     401: "unauthorized",
     402: "unpaid",

@@ -14,7 +14,7 @@ from yarl import URL
 
 from redbench import __version__
 from redbench.endpoint.call import Kind
-from redbench.endpoint.clock import Clock, Stopwatch
+from redbench.endpoint.clock import Clock, Stopwatch, TimedRequest
 from redbench.endpoint.config import Endpoint
 from redbench.endpoint.errors import EndpointFault
 from redbench.endpoint.reading import Events, Reading, status_fault
@@ -44,6 +44,7 @@ class Wire:
             # No limit, since a queue here would hide the concurrency that is being measured.
             connector=aiohttp.TCPConnector(limit=0, socket_factory=self.clock.open_socket),
             headers=headers,
+            request_class=TimedRequest,
             cookie_jar=aiohttp.DummyCookieJar(),
             proxy=_proxy(endpoint),
             timeout=aiohttp.ClientTimeout(
@@ -113,6 +114,8 @@ class Wire:
         except TimeoutError:
             silence = f"was silent for {self.endpoint.timeout_s:g} s, the endpoint's timeout_s"
             raise EndpointFault("stall", silence) from None
+        except aiohttp.ClientConnectorCertificateError:
+            raise EndpointFault("untrusted", "showed a certificate that is not trusted") from None
         except aiohttp.ClientConnectorError as error:
             raise EndpointFault("unreachable", f"could not be reached: {_why(error)}") from None
         except aiohttp.ClientResponseError:
@@ -136,8 +139,6 @@ def _bounded(size: int) -> int:
 
 
 def _why(error: aiohttp.ClientConnectorError) -> str:
-    if isinstance(error, aiohttp.ClientConnectorCertificateError):
-        return "its certificate is not trusted"
     if isinstance(error, aiohttp.ClientSSLError):
         return "the TLS handshake failed"
     if isinstance(error, aiohttp.ClientConnectorDNSError):

@@ -3,13 +3,13 @@ import asyncio
 import pytest
 from loopback import Loopback
 
-from redbench.endpoint import meter
+from redbench.endpoint import errors
 from redbench.endpoint.connection import Connection
 
 
 @pytest.fixture(autouse=True)
 def short_waits(monkeypatch):
-    monkeypatch.setattr(meter, "FIRST_WAIT_S", 0.002)
+    monkeypatch.setattr(errors, "FIRST_WAIT_S", 0.002)
 
 
 @pytest.fixture

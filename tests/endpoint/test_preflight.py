@@ -18,7 +18,7 @@ PROPS = {
 
 def preflight(server, **settings):
     async def check():
-        async with Connection(server.endpoint(retries=0, **settings)) as connection:
+        async with Connection(server.endpoint(**{"retries": 0, **settings})) as connection:
             return await connection.preflight()
 
     server.script_preflight = True
@@ -71,6 +71,12 @@ def test_a_model_may_be_listed_under_another_spelling(server, entry):
 def test_a_broken_listing_is_refused(server, listing, said):
     server.models = listing
     assert said in refusal(server)
+
+
+def test_a_busy_listing_is_asked_again(server):
+    server.models = Fail(429, retry_after=0)
+    assert "answered 429" in refusal(server, retries=2)
+    assert len(server.keys) == 3
 
 
 def test_a_wrong_or_dead_url_is_refused(server):
