@@ -9,6 +9,7 @@ from redbench.tasks.task import AnyTask
 
 _BUILT_IN = {
     "extraction": "redbench.tasks.extraction.task:Extraction",
+    "retrieval": "redbench.tasks.retrieval.task:Retrieval",
 }
 
 

@@ -1,0 +1,1 @@
+"""Finding the right documents, files or symbols in a frozen corpus."""

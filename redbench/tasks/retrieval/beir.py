@@ -1,0 +1,57 @@
+"""Importing a BEIR folder: corpus.jsonl, queries.jsonl and qrels/SPLIT.tsv, gzipped or not."""
+
+from pathlib import Path
+from typing import Any
+
+from redbench.records.errors import InputError
+from redbench.records.reading import shown
+from redbench.records.text import counted
+from redbench.tasks.importing import Imported, ImportSource
+from redbench.tasks.retrieval.corpus import document_line, read_documents
+from redbench.tasks.retrieval.trec import judged_cases, read_judgments
+
+_DOCUMENTS = "corpus/documents.jsonl"
+
+
+def import_beir(source: ImportSource) -> Imported:
+    folder = source.path
+    queries = _find(folder / "queries.jsonl")
+    if queries is None:
+        raise InputError(f"{shown(folder)}: no queries.jsonl there; give a BEIR dataset's folder")
+    split = _split(folder, source.qrels)
+    judgments = read_judgments(split)
+    cases, notes = judged_cases(judgments, queries)
+    notes.insert(0, f"took the judgments from {split.name}, and no query's metadata")
+    corpus: dict[str, Any] = {"name": folder.resolve().name}
+    files = {}
+    if documents := _find(folder / "corpus.jsonl"):
+        lines = {document["id"]: document_line(document) for document in read_documents(documents)}
+        corpus["path"], files[_DOCUMENTS] = _DOCUMENTS, b"".join(lines.values())
+        notes.append(f"read {counted(len(lines), 'document')}")
+        relevant = {name for grades in judgments.values() for name in grades if grades[name] > 0}
+        if absent := relevant - lines.keys():
+            corpus["partial"] = True
+            lacked = counted(len(absent), "relevant document")
+            notes.append(f"the corpus lacks {lacked}, such as {min(absent)!r}; each is a miss")
+    else:
+        notes.append("found no corpus.jsonl, so subjects must bring their own index")
+    return Imported(cases=cases, notes=notes, settings={"corpus": corpus}, files=files)
+
+
+def _split(folder: Path, chosen: Path | None) -> Path:
+    """Return the judgments that --qrels names by path or by split, else the test or only split."""
+    splits = sorted((folder / "qrels").glob("*.tsv*"))
+    if chosen is None:
+        found = _find(folder / "qrels" / "test.tsv") or (splits[0] if len(splits) == 1 else None)
+    else:
+        places = (chosen, folder / chosen, folder / "qrels" / f"{chosen.stem}.tsv")
+        found = next(filter(None, map(_find, places[: 3 if len(chosen.parts) == 1 else 2])), None)
+    if found is None:
+        names = ", ".join(path.name.partition(".")[0] for path in splits)
+        mend = f"pick one of {names} with --qrels" if splits else "name their file with --qrels"
+        raise InputError(f"{shown(folder)}: found no judgments for {chosen or 'test'}; {mend}")
+    return found
+
+
+def _find(path: Path) -> Path | None:
+    return next((each for each in (path, Path(f"{path}.gz")) if each.is_file()), None)

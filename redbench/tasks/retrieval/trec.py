@@ -1,0 +1,107 @@
+"""TREC's formats: judgments and topics."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from redbench.records.errors import InputError
+from redbench.records.reading import read_lines, read_text, shown
+from redbench.records.text import counted
+from redbench.tasks.importing import Imported, ImportSource
+from redbench.tasks.retrieval.corpus import read_documents
+
+Judgments = dict[str, dict[str, int]]
+
+_GRADE = re.compile(r"([+-]?[0-9]{1,9})(?:\.0*)?")
+
+
+def import_trec(source: ImportSource) -> Imported:
+    """Import the judgments in PATH, or the topics in PATH with the judgments in --qrels."""
+    judgments = read_judgments(source.qrels or source.path)
+    has_topics = source.qrels not in (None, source.path) and not source.path.is_dir()
+    cases, notes = judged_cases(judgments, source.path if has_topics else None)
+    return Imported(cases=cases, notes=notes)
+
+
+def judged_cases(
+    judgments: Judgments, topics: Path | None
+) -> tuple[list[dict[str, Any]], list[str]]:
+    """Return a case for each judged query, and notes on what was read."""
+    total = counted(sum(map(len, judgments.values())), "judgment")
+    notes = [f"read {total} of {counted(len(judgments), 'query', 'queries')}"]
+    if barren := sum(max(grades.values()) < 1 for grades in judgments.values()):
+        notes.append(f"{barren:,} of them have no relevant document: they score 0, as in trec_eval")
+    if topics is None:
+        notes.append("no query text was given, so the suite can only score stored answers")
+        return [{"id": t, "topic": t, "judgments": g} for t, g in judgments.items()], notes
+    queries = _read_topics(topics)
+    if lacking := [topic for topic in judgments if not queries.get(topic, "").strip()]:
+        raise InputError(
+            f"{shown(topics)}: no text for {len(lacking):,} of the judged queries,"
+            f" such as {lacking[0]!r}; give the queries that belong to these judgments"
+        )
+    if unjudged := len(queries) - len(judgments):
+        notes.append(f"left out {counted(unjudged, 'query', 'queries')} without judgments")
+    return [{"id": t, "query": queries[t], "judgments": g} for t, g in judgments.items()], notes
+
+
+def read_judgments(path: Path) -> Judgments:
+    """Read `topic iteration document grade`, or BEIR's `query document grade` with a header."""
+    judgments: Judgments = {}
+    width = None
+    for number, line in read_lines(path):
+        if line.startswith("#"):
+            continue
+        fields = [field.strip() for field in line.strip().split("\t")]
+        if len(fields) != 3 or width == 4 or " " in fields[0] + fields[2]:
+            fields = line.split()
+        grade = _GRADE.fullmatch(fields[-1])
+        first, width = width is None, width or len(fields)
+        if len(fields) != width or width not in (3, 4):
+            raise InputError(
+                f"{shown(path)}:{number}: found {counted(len(fields), 'column')}; write each line"
+                " as `topic 0 document grade`, with spaces or tabs between"
+            )
+        if first and not re.search(r"\d", line):
+            continue  # a header
+        if grade is None:
+            raise InputError(f"{shown(path)}:{number}: grade: {fields[-1]!r} is no whole number")
+        if judgments.setdefault(fields[0], {}).setdefault(fields[-2], int(grade[1])) != int(
+            grade[1]
+        ):
+            raise InputError(
+                f"{shown(path)}:{number}: {fields[-2]!r} has another grade above; keep one line"
+            )
+    if not judgments:
+        raise InputError(f"{shown(path)}: no judgments; write `topic 0 document grade` lines")
+    return judgments
+
+
+def _read_topics(path: Path) -> dict[str, str]:
+    if ".jsonl" in path.suffixes:
+        return {query["id"]: query["text"] for query in read_documents(path)}
+    queries: dict[str, str] = {}
+    for topic, query in _topic_pairs(path):
+        if queries.setdefault(topic, query) != query:
+            raise InputError(
+                f"{shown(path)}: topic {topic!r} has two texts; is this a topics file?"
+            )
+    return queries
+
+
+def _topic_pairs(path: Path) -> Iterator[tuple[str, str]]:
+    if blocks := read_text(path).split("<top>")[1:]:
+        for block in blocks:
+            number = re.search(r"<num>\s*(?:Number:)?\s*([^\s<]+)", block)
+            title = re.search(r"<title>\s*(?:Topic:)?([^<]*)", block)
+            if not number or not title:
+                raise InputError(f"{shown(path)}: a <top> lacks its <num> or <title>; add it")
+            # Early topics are numbered 051, and judged as 51.
+            yield re.sub(r"^0+(?=\d+$)", "", number[1]), " ".join(title[1].split())
+        return
+    for line_number, line in read_lines(path):
+        topic, tab, query = line.partition("\t")
+        if not tab:
+            raise InputError(f"{shown(path)}:{line_number}: write the id, a tab, then the query")
+        yield topic.strip(), query.strip()
