@@ -1,6 +1,5 @@
 """One answer beside its gold, in words and as marks on the text."""
 
-import re
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, Literal
 
@@ -8,11 +7,12 @@ from attrs import evolve
 
 from redbench.tasks.extraction.matching import Outcome
 from redbench.tasks.extraction.model import Answer, ExtractionCase
-from redbench.tasks.extraction.names import names_by_id
+from redbench.tasks.extraction.names import name_key, names_by_id, places
 from redbench.tasks.extraction.scorer import outcomes
 from redbench.tasks.task import Explanation, Mark
 
-_KINDS: tuple[Literal["hit", "missed", "invented"], ...] = ("hit", "missed", "invented")
+_Kind = Literal["hit", "missed", "invented"]
+_KINDS: tuple[_Kind, ...] = ("hit", "missed", "invented")
 
 
 def explain_answer(case: ExtractionCase, answer: Answer) -> Explanation:
@@ -53,20 +53,13 @@ def _mention_marks(outcome: Outcome[Any, Any]) -> Iterator[Mark]:
 
 
 def _name_marks(case: ExtractionCase, levels: Mapping[str, Outcome[Any, Any]]) -> Iterator[Mark]:
+    kinds: dict[str, _Kind] = {}
     for kind, entities in zip(_KINDS, levels.get("entity", ()), strict=False):
         for entity in entities:
-            if kind == "invented":
-                spans = entity.places or _places([entity.name], case.text)
-            else:
-                spans = entity.spans or _places([entity.name, *entity.aliases], case.text)
-            yield from (Mark(start, end, kind) for start, end in spans)
-
-
-def _places(names: Iterable[str], text: str) -> Iterator[tuple[int, int]]:
-    for name in filter(str.strip, names):
-        words = r"\s+".join(map(re.escape, name.split()))
-        for found in re.finditer(rf"(?<![a-z0-9]){words}(?![a-z0-9])", text, re.IGNORECASE):
-            yield found.span()
+            for name in (entity.name, *(() if kind == "invented" else entity.aliases)):
+                kinds.setdefault(name_key(name), kind)
+    for name, (start, end) in places(kinds, case.text):
+        yield Mark(start, end, kinds[name])
 
 
 def _apart(marks: Iterable[Mark], text: str) -> tuple[Mark, ...]:

@@ -5,11 +5,11 @@ import unicodedata
 
 from redbench.records.digest import digest_bytes
 
-_SAFE = re.compile(r"[A-Za-z0-9](?:[A-Za-z0-9._-]{0,78}[A-Za-z0-9_])?")
+_SAFE = re.compile(r"\w[^/\\]{0,199}(?<! )")  # no path, and no option on a command line
 
 
 def is_safe(case_id: str) -> bool:
-    return bool(_SAFE.fullmatch(case_id))
+    return case_id.isprintable() and bool(_SAFE.fullmatch(case_id))
 
 
 def slug(title: str) -> str:

@@ -1,15 +1,15 @@
 """Comparing names with each other and with the text."""
 
 import re
-from collections.abc import Iterable, Sequence, Set
+from collections.abc import Iterable, Iterator, Sequence, Set
 from functools import lru_cache
 
 from redbench.records.text import fold
-from redbench.tasks.extraction.model import Answer, Entity
+from redbench.tasks.extraction.model import Answer, Entity, Span
 
 # Thai, Lao, Myanmar, Khmer, kana, Han and Hangul do not set a name off with spaces.
 _UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
-_tokens = re.compile(rf"[^\W_{_UNSPACED}]+|\S").findall
+_TOKEN = re.compile(rf"[^\W_{_UNSPACED}]+|\S")
 _words = re.compile(r"[^\W_]+").findall
 _PUNCTUATION = r"[!-/:-@\[-`{-~\u2010-\u2027]"
 _LOOSE_SPACE = re.compile(rf" (?:(?={_PUNCTUATION})|(?<={_PUNCTUATION} ))")
@@ -28,25 +28,32 @@ def type_key(kind: str) -> str:
 
 
 def occurring(names: Iterable[str], text: str) -> set[str]:
-    """Return the folded names that are whole words of the text, in time linear in both."""
+    """Return those of the names' keys that are whole words of the text."""
+    return {name for name, _, _ in _search(names, tuple(_TOKEN.findall(fold(text))))}
+
+
+def places(names: Iterable[str], text: str) -> Iterator[tuple[str, Span]]:
+    """Yield each occurrence of the names' keys in the text."""
+    tokens = list(_TOKEN.finditer(text))
+    for name, first, last in _search(names, tuple(fold(token[0]) for token in tokens)):
+        yield name, (tokens[first].start(), tokens[last].end())
+
+
+def _search(names: Iterable[str], tokens: tuple[str, ...]) -> Iterator[tuple[str, int, int]]:
+    """Yield each name with its first and last token, in one pass however many names there are."""
     wanted: dict[tuple[str, ...], list[str]] = {}
     lengths: dict[str, set[int]] = {}
     for name in names:
-        if name.isalnum() and name.isascii():
-            parts: tuple[str, ...] = (name,)
-        elif any(map(str.isalnum, name)):
-            parts = tuple(_tokens(name))
-        else:
-            continue
-        wanted.setdefault(parts, []).append(name)
-        lengths.setdefault(parts[0], set()).add(len(parts))
-    found: set[str] = set()
-    tokens = tuple(_tokens(fold(text)))
+        if any(map(str.isalnum, name)):
+            parts = tuple(_TOKEN.findall(name))
+            wanted.setdefault(parts, []).append(name)
+            lengths.setdefault(parts[0], set()).add(len(parts))
     for at, token in enumerate(tokens):
         if token in lengths:
             for length in lengths[token]:
-                found.update(wanted.pop(tokens[at : at + length], ()))
-    return found
+                parts = tokens[at : at + length]
+                for name in wanted.get(parts, ()):
+                    yield name, at, at + len(parts) - 1
 
 
 def count_variants(names: Set[str]) -> int:

@@ -98,10 +98,12 @@ class Collector:
             self.refuse(f"{where}: id: {source_id!r} is also at {first}; give each case its own id")
         self._sources[source_id] = where
         case_id = source_id
-        while not is_safe(case_id) or case_id.lower() in self._folded_ids:
+        while not is_safe(case_id) or case_id.casefold() in self._folded_ids:
             case_id = respelt(case_id)
-        self.note(where, "Ids respelt to be safe as file names", case_id != source_id)
-        self._folded_ids.add(case_id.lower())
+        self.note(
+            where, "Ids respelt to be safe and distinct in any letter case", case_id != source_id
+        )
+        self._folded_ids.add(case_id.casefold())
         return case_id
 
     def _tidy(self, entity: Entity, text: str, where: str) -> Entity:
