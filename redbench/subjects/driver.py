@@ -1,0 +1,42 @@
+"""Choosing the driver for a subject."""
+
+from pathlib import Path
+
+from redbench.records.errors import InputError
+from redbench.subjects.base import Driver
+from redbench.subjects.builtin import builtin_of
+from redbench.subjects.command import CommandDriver
+from redbench.subjects.config import Subject
+from redbench.subjects.identity import missing
+from redbench.subjects.in_process import InProcessDriver
+from redbench.subjects.python import PythonDriver
+from redbench.subjects.replies import Fault
+
+__all__ = ["Driver", "open_driver"]
+
+
+def open_driver(name: str, subject: Subject, root: Path) -> Driver:
+    """Return a driver for one arm. It starts nothing yet, and must be closed once it has."""
+    root, builtin = root.absolute(), builtin_of(subject)
+    problems = list(missing(subject, root))
+    if builtin and builtin.needs_endpoint and not subject.endpoint:
+        example = '{ url = "http://127.0.0.1:8080/v1", model = "NAME" }'
+        problems.append(f"endpoint: {subject.builtin} needs one; add endpoint = {example}")
+    if builtin and builtin.in_process:
+        problems += [
+            f"{field}: {subject.builtin} runs inside redbench; remove it"
+            for field in ("interpreter", "requires", "env")
+            if getattr(subject, field)
+        ]
+    if problems:
+        raise InputError(*(f"subjects.{name}: {problem}" for problem in problems))
+    if subject.answers is not None:
+        return Driver(name, subject, root)
+    if subject.command:
+        return CommandDriver(name, subject, root)
+    if builtin and builtin.in_process:
+        return InProcessDriver(name, subject, root, builtin)
+    try:
+        return PythonDriver(name, subject, root, builtin)
+    except Fault as fault:
+        raise InputError(f"subjects.{name}: {fault.message}") from None

@@ -1,0 +1,100 @@
+"""A function object as a subject: how it reaches a worker, and a digest that follows its code."""
+
+import copyreg
+import sys
+from collections.abc import Callable
+from functools import reduce
+from types import CodeType, FunctionType, ModuleType
+from typing import Any
+
+from redbench.records.digest import digest, digest_bytes
+
+# What Python adds to a class, or what only says where it was written.
+_INCIDENTAL = {
+    *("__dict__", "__weakref__", "__module__", "__firstlineno__", "__slotnames__", "_abc_impl"),
+    *("__annotations__", "__annotate_func__", "__annotations_cache__", "__dataclass_fields__"),
+}
+
+
+def function_name(function: Callable[..., Any]) -> str:
+    named = function if hasattr(function, "__qualname__") else type(function)
+    return f"{named.__module__}:{named.__qualname__}"
+
+
+def is_importable(value: Any) -> bool:
+    """Return whether another process gets this very function or class by importing its name."""
+    name = getattr(value, "__module__", None) or ""
+    module = sys.modules.get(name)
+    if name == "__main__" or getattr(module, "__spec__", None) is None:
+        return False
+    try:
+        return reduce(getattr, value.__qualname__.split("."), module) is value
+    except AttributeError:
+        return False
+
+
+def function_digest(function: Callable[..., Any]) -> str:
+    """Return a digest of the code and of every value that it carries along.
+
+    A pickle would not do: it holds file names, line numbers, random class ids and sets in an
+    order that changes with each session.
+    """
+    return digest(_outline(function, ()))
+
+
+def _outline(value: Any, within: tuple[int, ...]) -> Any:
+    if value is None or value is ... or type(value) in (bool, int, float, complex, str):
+        return ascii(value)
+    if type(value) in (bytes, bytearray):
+        return digest_bytes(value)
+    if isinstance(value, ModuleType):
+        return ["module", value.__name__]
+    if id(value) in within:
+        return ["again", within.index(id(value))]
+    if is_importable(value):
+        return ["import", function_name(value)]  # the worker reports its source
+    within = (*within, id(value))
+    if isinstance(value, set | frozenset):
+        return ["set", sorted(digest(_outline(item, within)) for item in value)]
+    return [type(value).__name__, [_outline(part, within) for part in _parts(value)]]
+
+
+def _parts(value: Any) -> Any:
+    if type(value) in (list, tuple):
+        return value
+    if type(value) is dict:
+        return value.items()
+    if isinstance(value, CodeType):
+        arguments = (value.co_argcount, value.co_kwonlyargcount, value.co_varnames)
+        return (value.co_code, value.co_consts, value.co_names, value.co_exceptiontable, arguments)
+    if isinstance(value, FunctionType):
+        used = sorted(_global_names(value.__code__) & value.__globals__.keys())
+        return (
+            (value.__code__, value.__defaults__, value.__kwdefaults__, vars(value)),
+            [cell.cell_contents for cell in value.__closure__ or ()],
+            {name: value.__globals__[name] for name in used if not name.startswith("__")},
+        )
+    if isinstance(value, type):
+        own = {name: item for name, item in vars(value).items() if name not in _INCIDENTAL}
+        return (value.__qualname__, value.__bases__, own if value.__module__ != "builtins" else {})
+    return _reduced(value)
+
+
+def _reduced(value: Any) -> Any:
+    import cloudpickle
+
+    reducer = cloudpickle.Pickler.dispatch_table.get(type(value))
+    parts = reducer(value) if reducer else value.__reduce_ex__(4)
+    if isinstance(parts, str):
+        return [parts]
+    if parts[0] is getattr(copyreg, "__newobj__", None):
+        parts = (None, *parts[1:])
+    return [*parts[:3], *(list(items or ()) for items in parts[3:5])]
+
+
+def _global_names(code: CodeType) -> set[str]:
+    import dis
+
+    steps = dis.get_instructions(code)
+    names = {step.argval for step in steps if step.opname in ("LOAD_GLOBAL", "LOAD_NAME")}
+    return names.union(*(_global_names(c) for c in code.co_consts if isinstance(c, CodeType)))
