@@ -10,13 +10,13 @@ _KEYWORDS = (
     "class|const|def|enum|fn|fun|func|function|interface|let|mod|module|namespace|object|record"
     "|static|struct|trait|type|union|val|var"
 )
+_TYPES = r"(?!(?:if|for|while|return|new|await|else|go|defer)\b)(?:[\w<>\[\],:]++[\s*&]++){1,6}"
 # Ways to define NAME. The first that a file uses wins.
 _DEFINITIONS = (
     rf"^\s*(?:[\w()]+\s+){{0,4}}(?:{_KEYWORDS})[\s*]+(?:\([^)]*\)\s*)?(?:mut\s+|self\.)?NAME",
-    r"^\s*(?!(?:if|for|while|return|new|await|else)\b)(?:[\w<>\[\],*&:]+[\s*&]+){0,6}"
-    r"(?:\w+::)?NAME\s*[(<][^;]*[{(,]\s*$",  # a method or a C function
+    rf"^\s*(?:NAME\s*[(<][^;]*\{{|{_TYPES}(?:\w+::)?NAME\s*[(<][^;]*)\s*$",  # a method, or C
     r"""^[\s-]*["']?(?:id|name)["']?\s*[:=]\s*["']?NAME["',\s]*$""",  # a record
-    r"""^\s*(?:#define\s+|["'])?NAME""",  # an assignment, a field or a key
+    r"""^\s*(?:#define\s+|["'])?NAME["']?(?:\s*[=:,]|\s+\w|\(?\s*$)""",  # a constant, field or key
 )
 _LONGEST_DEFINITION_LINE = 1000
 _CLOSER = re.compile(r"\s*(?:[)\]}>{]|end\b|where\b)")
