@@ -69,6 +69,8 @@ class Endpoint:
     def described(self) -> dict[str, Any]:
         """Return the settings as evidence may hold them: a digest stands in for the URL."""
         settings = {name: value for name, value in dump(self).items() if name != "url"}
+        for field in settings.keys() & {"model", "embedding_model"}:
+            settings[field] = public_name(settings[field])
         return {"url_digest": digest(self.base), **settings, "local": self.is_local}
 
     def secret(self) -> str | None:
@@ -83,6 +85,13 @@ class Endpoint:
                 f"api_key_env: {self.api_key_env} holds characters that no key has; set it again"
             )
         return key
+
+
+def public_name(model: str) -> str:
+    """Return a model's name fit for evidence. Local servers often name one by its path."""
+    if not model.startswith("/"):
+        return model
+    return f"{os.path.basename(model.rstrip('/'))}@{digest(model)[:8]}"
 
 
 def _check_url(url: str) -> None:

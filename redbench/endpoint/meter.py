@@ -10,6 +10,7 @@ from attrs import Factory, define
 
 from redbench.endpoint.call import Attempt, Call, Completion, Kind
 from redbench.endpoint.clock import Stopwatch
+from redbench.endpoint.config import public_name
 from redbench.endpoint.errors import EndpointFault
 from redbench.endpoint.reading import Reading
 
@@ -181,7 +182,7 @@ class Meter:
         seed, temperature = flight.body.get("seed"), flight.body.get("temperature")
         call = Call(
             kind=flight.kind,
-            model=flight.body["model"],
+            model=public_name(flight.body["model"]),
             wall_s=round(watch.to_now() if fault else watch.to_last_byte(), 6),
             waited_s=round(flight.waited_s, 6),
             lag_s=_rounded(watch.doubt()),

@@ -38,6 +38,14 @@ def test_a_call_is_recorded_as_it_was_sent_and_answered(server, metered, stream)
     assert parse(Call, dump(call), "journal") == call
 
 
+def test_a_model_named_by_its_path_is_recorded_without_it(server, metered):
+    first, second = "/srv/a/tiny.gguf", "/srv/b/tiny.gguf"
+    name = metered(chat(), model=first)[0].calls[0].model
+    assert server.requests[0]["model"] == first and name.startswith("tiny.gguf@")
+    assert server.endpoint(model=first).described()["model"] == name
+    assert server.endpoint(model=second).described()["model"] != name
+
+
 def test_the_runs_seed_and_temperature_replace_the_subjects(server, metered):
     meter, _ = metered(chat(seed=1, temperature=1.0), forced={"seed": 0, "temperature": 0.0})
     assert (server.requests[0]["seed"], server.requests[0]["temperature"]) == (0, 0.0)
