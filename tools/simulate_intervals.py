@@ -4,14 +4,10 @@ python tools/simulate_intervals.py [--trials N] [--seed N]
 """
 
 import argparse
-import os
 import sys
 import zlib
 from collections.abc import Callable, Iterator
 from functools import partial
-
-# The products are tiny, so BLAS threads would only spin.
-os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 import numpy as np
 from numpy.random import Generator

@@ -19,6 +19,7 @@ from redbench.stats.resampling import (
     fewest_groups,
     resample_count,
     resampled_counts,
+    weighted_totals,
 )
 
 _FEWEST_FOR_BCA = 20
@@ -85,9 +86,8 @@ def paired_differences(
 
     @cache
     def totals() -> Floats:
-        columns = sums.reshape(-1, sums.shape[-1]).T
-        batches = [counts @ columns for counts in resampled_counts(len(columns), resamples, seed)]
-        return np.concatenate(batches).T.reshape(len(pairs), 4, -1)
+        batches = resampled_counts(sums.shape[-1], resamples, seed)
+        return np.concatenate([weighted_totals(sums, counts) for counts in batches], axis=-1)
 
     def resampled(index: int) -> Floats:
         return _differences(totals()[index])

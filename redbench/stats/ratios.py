@@ -17,6 +17,7 @@ from redbench.stats.resampling import (
     fewest_groups,
     resample_count,
     resampled_counts,
+    weighted_totals,
 )
 
 
@@ -55,8 +56,10 @@ def paired_time_ratio(
     bare = _without_interval(one.ordered, other.ordered, share, alpha, n)
     if bare.ratio is None or bare.reason:
         return bare
-    if n < fewest_groups(alpha):
-        reason = f"an interval needs at least {fewest_groups(alpha)} groups, not {n}"
+    # In a tail, one slow group decides most resamples: two more keep false alarms within alpha.
+    fewest = fewest_groups(alpha) + (0 if share == 0.5 else 2)
+    if n < fewest:
+        reason = f"an interval needs at least {fewest} groups, not {n}"
         return attrs.evolve(bare, reason=reason)
 
     width = max(len(one.ordered), len(other.ordered))
@@ -165,7 +168,7 @@ class _Pooled:
         reach = 3 / math.sqrt(_effective(self.sizes))
         start = max(0, math.floor((share - reach) * len(self.ordered)))
         stop = math.ceil((share + reach) * len(self.ordered))
-        passed = counts @ np.bincount(self.owners[:start], minlength=len(self.sizes))
-        wanted = share * (counts @ self.sizes) - passed - 1e-7
+        passed = np.bincount(self.owners[:start], minlength=len(self.sizes))
+        wanted = weighted_totals(share * self.sizes - passed, counts) - 1e-7
         reached = counts.take(self.owners[start:stop], axis=1).cumsum(axis=1)
         return np.asarray(self.ordered[start + (reached[:, :-1] < wanted[:, None]).sum(axis=1)])

@@ -51,3 +51,9 @@ def resampled_counts(groups: int, resamples: int, seed: int, width: int = 0) -> 
         drawn += np.arange(rows)[:, None] * groups
         counts = np.bincount(drawn.ravel(), minlength=rows * groups)
         yield counts.reshape(rows, groups).astype(np.float64)
+
+
+def weighted_totals(values: Floats, counts: Floats) -> Floats:
+    """Each resample's total of values that are given by group; resamples replace the last axis."""
+    # Not a matrix product: on a busy machine, BLAS threads spin for ten times the work.
+    return np.asarray(np.einsum("...g,rg->...r", values, counts))

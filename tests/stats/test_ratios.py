@@ -63,6 +63,7 @@ def test_too_few_samples_give_a_ratio_and_no_interval(share, fewest):
 def test_repeats_do_not_stand_in_for_groups():
     result = paired_time_ratio([[2.0] * 50] * 5, [[1.0] * 50] * 5, 0.5)
     assert (result.low, result.reason) == (None, "an interval needs at least 6 groups, not 5")
+    assert "8 groups" in paired_time_ratio([[2.0] * 50] * 7, [[1.0] * 50] * 7, 0.95).reason
 
 
 def test_more_comparisons_widen_the_interval():
