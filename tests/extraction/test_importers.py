@@ -92,6 +92,11 @@ def test_jsonl_reads_a_labelling_tools_export(read):
     assert "Repeated relations kept once: 1" in result.notes[2]
 
 
+def test_a_span_that_cuts_a_word_is_pointed_out(read):
+    notes = read("jsonl", [{"text": FERRY, "entities": [[1, 11, "person"]]}]).notes
+    assert notes[-1].startswith("Spans that cut a word, kept as given: 1")
+
+
 def test_unsafe_ids_are_respelt_and_stored_answers_still_find_them(read, tmp_path):
     ids = ["../up", "Doc", "doc", "-x", "文書 1"]
     cases = cases_of(read("jsonl", [{"id": one, "text": one} for one in ids]))
@@ -271,6 +276,7 @@ def test_text2kg_grades_relations_and_the_last_response_counts(read, tmp_path):
         ("csv", 'id,text\na,b\nc,"open\nd,e\n', "data:3: not valid CSV"),
         ("csv", "text,Sentence\na,b\n", "'text' and 'Sentence' both give the text"),
         ("csv", "id,text\na,b\na,c\n", "data:3: text: differs from an earlier row"),
+        ("csv", "id,text\na,b\nA.,b\n", "data:3: id: 'A.' has the text of 'a'"),
         ("csv", "id,text\na,\n", "data:2: text: blank"),
         ("csv", "text,entities\na,Ann\n", "cannot read 'Ann'"),
         ("csv", 'text,entities\na,"Ann (x), Bo (y)"\n', "cannot read"),

@@ -1,5 +1,6 @@
 """What every importer does with the cases that it has read: tidy, check, name and count them."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -24,6 +25,7 @@ from redbench.tasks.extraction.problems import case_problems, relation_key
 from redbench.tasks.importing import Imported
 
 _ANY_TYPES = ExtractionSettings()
+_inside_word = re.compile("(?<=[A-Za-z])[a-z]").match  # a sign of offsets in bytes or UTF-16
 
 
 class Collector:
@@ -110,6 +112,10 @@ class Collector:
         spans = tuple(_trimmed(span, text) for span in entity.spans)
         trimmed = sum(old != new for old, new in zip(entity.spans, spans, strict=True))
         self.note(where, "Spans trimmed of outer spaces", trimmed)
+        cuts = sum(
+            any(_inside_word(text, max(0, min(at, len(text)))) for at in span) for span in spans
+        )
+        self.note(where, "Spans that cut a word, kept as given", cuts)
         if trimmed or entity.name != entity.name.strip():
             return evolve(entity, name=entity.name.strip(), spans=spans)
         return entity

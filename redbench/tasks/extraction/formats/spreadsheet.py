@@ -1,12 +1,15 @@
 """CSV: one row for each case, or for each of its entities and relations."""
 
 import re
+from collections.abc import Iterable, Iterator
 from typing import Any
+from unicodedata import normalize
 
 import orjson
 
 from redbench.records.errors import InputError
 from redbench.records.reading import shown
+from redbench.records.text import fold
 from redbench.tasks.extraction.formats.collector import Collector
 from redbench.tasks.extraction.formats.jsonl import CASE_FIELDS, add_case, spellings
 from redbench.tasks.importing import Imported, ImportSource, OtherTask
@@ -49,6 +52,7 @@ def import_csv(source: ImportSource) -> Imported:
             _take_gold(row, case, where)
         except InputError as error:
             collector.refuse(*error.problems)
+    collector.refuse(*_mistyped_ids(cases.values()))
     for where, case in cases.values():
         for level in ("entities", "relations"):
             if case.get(level) == []:
@@ -57,6 +61,18 @@ def import_csv(source: ImportSource) -> Imported:
     if repeats := len(table.rows) - len(cases):
         table.notes.append(f"Rows joined to an earlier row's case: {repeats:,}.")
     return collector.finish(table.notes)
+
+
+def _mistyped_ids(cases: Iterable[tuple[str, dict[str, Any]]]) -> Iterator[str]:
+    """An id that is spelt in two ways would split one case's gold over two cases."""
+    seen: dict[tuple[str, str], str] = {}
+    for where, case in cases:
+        if "id" in case:
+            letters = "".join(filter(str.isalnum, fold(normalize("NFKC", case["id"]))))
+            if (first := seen.setdefault((letters, case.get("text", "")), case["id"])) != case[
+                "id"
+            ]:
+                yield f"{where}: id: {case['id']!a} has the text of {first!a}; spell the two alike"
 
 
 def _meaning(cells: _Row, where: str, collector: Collector) -> _Row:
