@@ -8,9 +8,9 @@ from typing import Any
 
 import click
 
-from redbench import __version__
 from redbench.cli.output import report_error
 from redbench.records.errors import Interrupted, RedbenchError, Refusal
+from redbench.records.version import __version__
 
 
 class Verbs(click.Group):

@@ -96,8 +96,10 @@ class RunTables:
 
     def _accuracy(self) -> Iterator[Table]:
         tasks = {suite.name: suite.spec.task for suite in self._run.suites}
-        for task in dict.fromkeys(tasks.values()):
-            rows = [row for row in self._records["accuracy"].rows if tasks[row.suite] == task]
+        kinds: dict[str, list[Any]] = {}
+        for row in self._records["accuracy"].rows:
+            kinds.setdefault(self._run.arms[row.arm].stage or tasks[row.suite], []).append(row)
+        for task, rows in kinds.items():
             headline = list(dict.fromkeys(name for row in rows for name in row.headline))
             names = [name for name in headline if _observed(rows, name)][:4] or headline[:1]
             if not names:

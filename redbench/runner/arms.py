@@ -8,36 +8,56 @@ from typing import Any
 import attrs
 
 from redbench.records.errors import InputError
-from redbench.runner.config import Plan
+from redbench.runner.config import Config, Plan
+from redbench.runner.schedule import CLIMBED
+from redbench.runner.stages import stage_arms, stage_subjects
 from redbench.scoring.run import Arm
 from redbench.subjects.builtin import builtin_of, check_params
 from redbench.subjects.config import Subject
 
 MAX_ARMS = 256
 MAX_TRIALS = 10_000_000
-CLIMBED = "concurrency"
 
 
 def make_arms(
-    plan: Plan, subjects: Mapping[str, Subject], meets: Mapping[str, tuple[str, ...]], repeats: int
+    config: Config,
+    plan: Plan,
+    subjects: Mapping[str, Subject],
+    meets: Mapping[str, tuple[str, ...]],
+    repeats: int,
 ) -> tuple[Arm, ...]:
-    """Return each subject's arms. One that takes no parameters stays as a single reference arm."""
+    if plan.extractors:
+        stages = {name: stage for name, (stage, _) in stage_subjects(config, plan).items()}
+        arms = stage_arms(stages, subjects, meets, repeats)
+        _check_count(len(arms))
+    else:
+        arms = _swept_arms(plan, subjects, meets, repeats)
+    for arm in arms:
+        where = f"redbench.toml: subjects.{arm.subject}.params"
+        check_params(subjects[arm.subject], arm.params, where)
+    return tuple(arms)
+
+
+def _swept_arms(
+    plan: Plan, subjects: Mapping[str, Subject], meets: Mapping[str, tuple[str, ...]], repeats: int
+) -> list[Arm]:
+    """A subject that takes no parameters stays as a single arm, for reference."""
     varied = [name for name, subject in subjects.items() if _takes_params(subject)]
     if (plan.sweep or plan.ablations) and not varied:
         raise InputError("the plan varies parameters, and none of its subjects takes any")
     each = math.prod(map(len, plan.sweep.values())) + len(plan.ablations)
-    if (count := len(subjects) + len(varied) * (each - 1)) > MAX_ARMS:
-        raise InputError(f"the plan has {count:,} arms, and the limit is {MAX_ARMS}; sweep less")
+    _check_count(len(subjects) + len(varied) * (each - 1))
     arms: list[Arm] = []
     for name, subject in subjects.items():
         own_repeats = 1 if subject.answers else repeats
         plain = Arm(subject=name, params=subject.params, suites=meets[name], repeats=own_repeats)
         arms += _varied(plain, plan, len(arms)) if name in varied else [plain]
-    for arm in arms:
-        check_params(
-            subjects[arm.subject], arm.params, f"redbench.toml: subjects.{arm.subject}.params"
-        )
-    return tuple(arms)
+    return arms
+
+
+def _check_count(arms: int) -> None:
+    if arms > MAX_ARMS:
+        raise InputError(f"the plan has {arms:,} arms, and the limit is {MAX_ARMS}; vary less")
 
 
 def _takes_params(subject: Subject) -> bool:

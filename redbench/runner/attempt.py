@@ -1,6 +1,8 @@
 """Carrying out one trial."""
 
 import asyncio
+import json
+import shutil
 import tempfile
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -10,9 +12,13 @@ import attrs
 from redbench.endpoint.errors import EndpointFault
 from redbench.records.convert import Json, parse
 from redbench.records.errors import InputError
+from redbench.records.writing import replace_file
 from redbench.runner.rig import Rig
 from redbench.runner.schedule import Slot
+from redbench.runner.stages import Feeds
 from redbench.scoring.grading import grade, malformed
+from redbench.scoring.host import this_host
+from redbench.scoring.run import Run
 from redbench.scoring.speed import progress_samples
 from redbench.scoring.trial import Trial, parse_answer
 from redbench.subjects.variables import minimal_environment
@@ -27,16 +33,20 @@ _MISSING = Failure("subject", "missing", "the stored answers have none for this 
 class Attempt:
     """The Bench that a task is lent, and the trial that comes of it."""
 
-    def __init__(self, rig: Rig, slot: Slot, host: str | None) -> None:
+    def __init__(
+        self, rig: Rig, run: Run, slot: Slot, feeds: Feeds, reused: Any, work: Path | None
+    ) -> None:
+        """`reused` is an earlier run's answer, or None. `work` is where folders are kept."""
         self.arm = slot.arm
         self.observed: dict[str, Any] = {}
-        self._rig, self._slot, self._host = rig, slot, host
+        self._rig, self._run, self._slot, self._feeds = rig, run, slot, feeds
+        self._reused, self._work = reused, work
         self._spec = rig.job.arms[slot.arm]
         self._task = rig.job.suites[slot.suite].task
         link = rig.links.get(self._spec.subject)
         self.meter = None if link is None else link.connection.meter()
         self.judge: Meter | None = None
-        if rig.judge is not None and rig.judge_prompts[slot.suite]:
+        if rig.judge and rig.judge_prompts[slot.suite] and self._spec.stage != "retrieval":
             self.judge = rig.judge.connection.meter()
         self._replies: list[Reply] = []
         self._folder: tempfile.TemporaryDirectory[str] | None = None
@@ -56,10 +66,10 @@ class Attempt:
         interrupt: Interrupt | None = None,
     ) -> Reply:
         stored = self._rig.job.stored.get((self._spec.subject, self._slot.suite))
-        if stored is None:
+        if stored is None and self._reused is None:
             waited_before = self.meter.waited_s if self.meter else 0.0
             reply = await self._rig.drivers[self.arm].ask(
-                request | {"params": self._spec.params},
+                self._completed(request),
                 meter=self.meter,
                 cwd=cwd,
                 fresh=fresh,
@@ -69,12 +79,21 @@ class Attempt:
                 reply = _as_metered(reply, self.meter, self.meter.waited_s - waited_before)
         else:
             await asyncio.sleep(0)  # lets Ctrl-C and the progress bar in
-            answer = stored.get(self._slot.entry.id)
+            answer = self._reused if stored is None else stored.get(self._slot.entry.id)
             reply = Reply(answer=answer, failure=_MISSING if answer is None else None)
         self._replies.append(reply)
         if reply.failure is not None and not reply.interrupted:
             raise TrialFailed(reply.failure)
         return reply
+
+    def _completed(self, request: dict[str, Any]) -> dict[str, Any]:
+        request = request | {"params": self._spec.params}
+        if self._spec.upstream is not None:
+            request.pop("context", None)  # a later stage sees the graph, never the document
+            request["upstream"] = self._feeds.upstream(self._slot)
+        if self._spec.stage is not None and self._rig.job.request.cluster is None:
+            request["folder"] = str(self.folder)
+        return request
 
     async def check(self, argv: tuple[str, ...], cwd: Path, timeout_s: float) -> int | None:
         finished = await self._rig.supervisor.run(
@@ -95,8 +114,7 @@ class Attempt:
             for meter in (self.meter, self.judge):
                 if meter is not None:
                     meter.close()
-            if self._folder is not None:
-                self._folder.cleanup()
+            self._put_folder_away(raw)
         if failure is not None and failure.kind == "scorer" and self._replies:
             raw = self._replies[-1].answer
         kept = answer = None
@@ -108,11 +126,20 @@ class Attempt:
                 failure = malformed(error)
         return self._trial(kept, answer, failure), answer
 
+    def _put_folder_away(self, raw: Any) -> None:
+        if self._work is not None:
+            kept = self._work / str(self._slot.position)
+            shutil.copytree(self.folder, kept, symlinks=True, dirs_exist_ok=True)
+            replace_file(kept / "answer.json", json.dumps(raw, indent=2, default=repr).encode())
+        if self._folder is not None:
+            self._folder.cleanup()
+
     def _trial(self, raw: Any, answer: Any, failure: Failure | None) -> Trial:
         slot, replies = self._slot, self._replies
         walls = [reply.wall_s for reply in replies if reply.wall_s is not None]
         cpus = [reply.cpu_s for reply in replies if reply.cpu_s is not None]
         peaks = [reply.max_rss_bytes for reply in replies if reply.max_rss_bytes is not None]
+        host = next((reply.host for reply in replies if reply.host), this_host().kind)
         samples: dict[str, list[float]] = {}
         if answer is not None and walls:
             if self.meter is not None and self.meter.waited_s:
@@ -134,7 +161,8 @@ class Attempt:
             calls=() if self.meter is None else tuple(self.meter.calls),
             judge_calls=() if self.judge is None else tuple(self.judge.calls),
             loaded={key: value for reply in replies for key, value in reply.loaded.items()},
-            host=self._host,
+            reused=self._reused is not None,
+            host=None if host == self._run.host.kind else host,
         )
 
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from typing import Any
 
 from attrs import Factory, frozen
 
@@ -37,11 +38,23 @@ class Plan:
     jobs: int | None = None
     sweep: dict[str, tuple[Json, ...]] = Factory(dict)
     ablations: tuple[dict[str, Json], ...] = ()  # further arms, run once the plain one is valid
+    # The three stages, each a list of subjects' names or of endpoints.
+    extractors: tuple[str | Endpoint, ...] = ()
+    embedders: tuple[str | Endpoint, ...] = ()
+    chat_models: tuple[str | Endpoint, ...] = ()
     judge: Endpoint | None = None
     allow_self_judging: bool = False
 
     def __attrs_post_init__(self) -> None:
         check_counts(self.repeats, self.jobs)
+        if self.embedders and not self.extractors:
+            raise ValueError("embedders: they search an extracted graph; add extractors")
+        if self.chat_models and not self.embedders:
+            raise ValueError("chat_models: they answer from retrieved entities; add embedders")
+        if self.extractors and self.judge and not self.chat_models:
+            raise ValueError("judge: it has no answers to judge; add chat_models")
+        if self.extractors and (self.subjects or self.sweep or self.ablations):
+            raise ValueError("a plan with extractors takes no subjects, sweep or ablations")
         for name, values in self.sweep.items():
             if not values:
                 raise ValueError(f"sweep.{name}: the list is empty; give a value or remove it")
@@ -56,9 +69,29 @@ class Plan:
 
 
 @frozen(kw_only=True)
+class Models:
+    """The models at one endpoint that the built-in plans use."""
+
+    url: str
+    chat: tuple[str, ...]
+    embedding: tuple[str, ...] = ()
+    judge: str | None = None
+    api_key_env: str | None = None
+
+    def __attrs_post_init__(self) -> None:
+        if not self.chat:
+            raise ValueError("chat: the list is empty; name a model")
+        self.endpoint(model=self.chat[0])
+
+    def endpoint(self, **model: Any) -> Endpoint:
+        return Endpoint(url=self.url, api_key_env=self.api_key_env, **model)
+
+
+@frozen(kw_only=True)
 class Config:
     subjects: dict[str, Subject] = Factory(dict)
     plans: dict[str, Plan] = Factory(dict)
+    models: Models | None = None
     judge: Endpoint | None = None
     allow_self_judging: bool = False
     prices: str | None = None  # a file that extends the built-in prices

@@ -29,7 +29,7 @@ class ForecastRow:
     subject: str
     label: str
     params: dict[str, Json]
-    stage: str  # the task, or "judge"
+    stage: str  # the task, the stage of a staged plan, or "judge"
     trials: int
     metrics: dict[str, Value | NotObserved]
 
@@ -53,9 +53,13 @@ def forecast_rows(job: Job) -> Iterator[ForecastRow]:
     for arm, told, label in zip(job.arms, public, arm_labels(public), strict=True):
         for name in arm.suites:
             task, entries = job.suites[name].task, job.entries[name]
-            stages = {task.name: _subject_metrics(job, arm, name)}
-            if job.judge is not None and (
-                calls := [call for entry in entries for call in task.estimate_judge(entry.case)]
+            stages = {arm.stage or task.name: _subject_metrics(job, arm, name)}
+            if (
+                job.judge is not None
+                and arm.stage != "retrieval"
+                and (
+                    calls := [call for entry in entries for call in task.estimate_judge(entry.case)]
+                )
             ):
                 stages["judge"] = _priced(job, job.judge, calls, arm.repeats)
             for stage, metrics in stages.items():

@@ -2,13 +2,15 @@
 
 import asyncio
 from collections.abc import Iterator
+from pathlib import Path
 
 from redbench.runner.attempt import Attempt, placed
+from redbench.runner.graphs import Graphs
 from redbench.runner.guards import Budget, Health, Stop
 from redbench.runner.journal import Journal
 from redbench.runner.rig import Rig
 from redbench.runner.schedule import Skips, Slot, rounds
-from redbench.scoring.host import this_host
+from redbench.runner.stages import Feeds
 from redbench.scoring.run import Run
 from redbench.scoring.scoreboard import Scoreboard
 from redbench.scoring.trial import Trial, TrialKey
@@ -18,7 +20,8 @@ _TICKS_BETWEEN_SYNCS = 4
 
 
 class Execution:
-    def __init__(self, rig: Rig, run: Run, journal: Journal) -> None:
+    def __init__(self, rig: Rig, run: Run, journal: Journal, folder: Path) -> None:
+        self._work = folder / "work" if run.options.keep_folders else None
         self.rig, self.run, self._journal = rig, run, journal
         self.scoreboard = Scoreboard(run, rig.job.cases())
         self.content = {name: dict(subject.content) for name, subject in run.subjects.items()}
@@ -27,8 +30,9 @@ class Execution:
         self._skips = Skips(run.arms, self.scoreboard)
         self._budget = Budget(run, rig.job.options.max_usd)
         self._health = Health()
+        self._feeds = Feeds(run.arms, rig.job.entries)
+        self._graphs = Graphs(rig, run)
         self._stop: Stop | None = None
-        self._host = None if this_host().kind == run.host.kind else this_host().kind
 
     def replay(self, trial: Trial) -> None:
         """Take a trial from before the run was interrupted."""
@@ -74,7 +78,9 @@ class Execution:
             trial, answer = Trial(**placed(slot, subject), skipped=reason), None
         else:
             self._budget.check()
-            attempt = Attempt(rig, slot, self._host)
+            attempt = Attempt(
+                rig, self.run, slot, self._feeds, await self._graphs.find(slot), self._work
+            )
             trial, answer = await attempt.conduct()
             if attempt.meter is not None:
                 await self._health.check(rig.links[subject], attempt.meter)
@@ -83,6 +89,7 @@ class Execution:
             for key, value in trial.loaded.items():
                 if self.content[subject].setdefault(key, value) != value:
                     raise Stop(f"subject {subject} changed while it ran ({key}); restore it")
+            self._graphs.keep(slot, trial, self.content[subject])
         self._journal.append(trial)
         self.scoreboard.add(trial, answer)
         self._count(trial)
@@ -90,6 +97,7 @@ class Execution:
     def _count(self, trial: Trial, *, earlier: bool = False) -> None:
         self.done += 1
         self._skips.add(trial)
+        self._feeds.add(trial)
         self._budget.add(trial, earlier=earlier)
 
     async def _tick(self) -> None:

@@ -6,9 +6,9 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from redbench import __version__
 from redbench.records.git import git
 from redbench.records.text import timestamp
+from redbench.records.version import __version__
 from redbench.runner.rig import Rig
 from redbench.scoring.host import this_host
 from redbench.scoring.run import Options, Revision, Run, RunSubject, RunSuite

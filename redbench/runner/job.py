@@ -8,7 +8,7 @@ from attrs import frozen
 
 from redbench.endpoint.config import Endpoint
 from redbench.endpoint.prices import Prices, load_prices
-from redbench.records.errors import InputError, Refusal, choices
+from redbench.records.errors import InputError, Refusal
 from redbench.records.text import counted
 from redbench.registry.frozen import FrozenSuite
 from redbench.registry.layout import Registry, find_registry
@@ -16,7 +16,9 @@ from redbench.registry.suite import Entry
 from redbench.runner.arms import MAX_TRIALS, make_arms
 from redbench.runner.choosing import choose_subjects, choose_suites
 from redbench.runner.config import Config, Plan, check_counts, load_config
+from redbench.runner.plans import find_plan
 from redbench.runner.request import Request
+from redbench.runner.stages import Feeds, stage_subjects
 from redbench.runner.stored import read_stored_answers
 from redbench.runner.training import check_training
 from redbench.scoring.run import Arm, Options
@@ -63,11 +65,15 @@ class Job:
 def resolve(request: Request) -> Job:
     registry = find_registry(request.root)
     config = load_config(registry)
-    plan = find_plan(config, request.plan)
+    plan = find_plan(config, request.plan, request.models)
     check_numbers(request)
     repeats = request.repeats or plan.repeats or 1
+    staged = stage_subjects(config, plan)
+    if staged and request.subjects:
+        raise InputError("a staged plan names its own subjects; drop --subject")
+    wanted = {name: subject for name, (_, subject) in staged.items()} or request.subjects
     request = attrs.evolve(
-        request, suites=request.suites or plan.suites, subjects=request.subjects or plan.subjects
+        request, suites=request.suites or plan.suites, subjects=wanted or plan.subjects
     )
     if request.partition != "development":
         _check_first_request(request, plan)
@@ -104,6 +110,8 @@ def resolve(request: Request) -> Job:
         seed=request.seed,
         temperature=request.temperature,
         max_usd=request.max_usd,
+        rebuild_graphs=request.rebuild_graphs,
+        keep_folders=request.keep_folders,
         subset=any(len(entries[name]) < len(suite.entries) for name, suite in suites.items()),
     )
     job = Job(
@@ -113,21 +121,13 @@ def resolve(request: Request) -> Job:
         suites=suites,
         entries={name: entries[name] for name in suites},
         subjects=subjects,
-        arms=make_arms(plan, subjects, meets, repeats),
+        arms=make_arms(config, plan, subjects, meets, repeats),
         stored=stored,
         judge=choose_judge(config, plan, request, suites, subjects),
         price_file=config.prices,
     )
     _check(job)
     return job
-
-
-def find_plan(config: Config, plan: str | Plan | None) -> Plan:
-    if not isinstance(plan, str):
-        return plan or Plan()
-    if plan not in config.plans:
-        raise InputError(f"redbench.toml: there is no plan {plan!r}; {choices(plan, config.plans)}")
-    return config.plans[plan]
 
 
 def choose_judge(
@@ -139,7 +139,7 @@ def choose_judge(
 ) -> Endpoint | None:
     judge = plan.judge or config.judge
     judged = {s.spec.task for s in suites.values() if any(m.judged for m in s.task.metrics())}
-    if judge is None or not judged:
+    if judge is None or not judged or (plan.extractors and not plan.chat_models):
         return None
     if judge.model is None:
         raise InputError("redbench.toml: judge.model: missing; add it")
@@ -185,8 +185,12 @@ def _check_first_request(request: Request, plan: Plan) -> None:
         raise InputError(f"--out is for development runs; {kind} goes to results/first-run")
     if request.cases or request.limit is not None:
         raise Refusal(f"{kind} takes every case; drop --case and --limit")
-    if plan.sweep or plan.ablations:
-        raise Refusal(f"{kind} takes no sweep; choose the parameters on development cases first")
+    if request.keep_folders:
+        raise InputError("--keep-folders is for development runs; drop it")
+    if plan.sweep or plan.ablations or plan.extractors:
+        raise Refusal(
+            f"{kind} takes no sweep or stages; choose the parameters on development cases first"
+        )
     if request.seed is not None or request.temperature is not None:
         raise Refusal(
             f"{kind} tests the subject as it is configured; drop --seed and --temperature"
@@ -219,6 +223,8 @@ def _check(job: Job) -> None:
             f"the run has {counted(job.trials, 'trial')}, and the limit is {MAX_TRIALS:,};"
             " use fewer repeats or arms"
         )
+    if unfed := dict.fromkeys(Feeds(job.arms, job.entries).problems()):
+        raise InputError(*unfed)
     problems = [
         f"suite {name}: {problem}"
         for name, suite in job.suites.items()

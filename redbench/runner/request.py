@@ -7,7 +7,7 @@ from typing import Any, TypedDict
 from attrs import Factory, frozen
 
 from redbench.registry.suite import Partition
-from redbench.runner.config import Plan
+from redbench.runner.config import Models, Plan
 from redbench.subjects.config import Subject
 
 # By name from the config, or given here: a Subject, or a plain function from request to answer.
@@ -24,26 +24,35 @@ class Listener:
         pass
 
 
-class RunOptions(TypedDict, total=False):
-    """The keywords of `run` and `estimate`. Each is the command line's option of that name."""
+class ResumeOptions(TypedDict, total=False):
+    """The keywords of `resume`. Most are the command line's option of that name."""
+
+    subjects: Subjects
+    models: Models | None
+    max_usd: float | None
+    key: Path | None
+    checkouts: Mapping[str, Path]
+    prepare: bool
+    cluster: str | None
+    root: Path | str | None
+    listener: Listener
+
+
+class RunOptions(ResumeOptions, total=False):
+    """The keywords of `run` and `estimate`."""
 
     partition: Partition
     suites: Sequence[str]
-    subjects: Subjects
     repeats: int | None
     jobs: int | None
     cases: Sequence[str]
     limit: int | None
     seed: int | None
     temperature: float | None
-    max_usd: float | None
     local_only: bool
+    rebuild_graphs: bool
+    keep_folders: bool
     out: Path | str | None
-    key: Path | None
-    checkouts: Mapping[str, Path]
-    prepare: bool
-    root: Path | str | None
-    listener: Listener
 
 
 @frozen(kw_only=True)
@@ -60,6 +69,10 @@ class Request:
     temperature: float | None = None
     max_usd: float | None = None
     local_only: bool = False
+    models: Models | None = None
+    rebuild_graphs: bool = False
+    keep_folders: bool = False
+    cluster: str | None = None
     out: Path | str | None = None
     key: Path | None = None
     checkouts: Mapping[str, Path] = Factory(dict)

@@ -4,10 +4,10 @@ from pathlib import Path
 
 import attrs
 
-from redbench import __version__
 from redbench.records.errors import Refusal
 from redbench.records.profile import write_record
 from redbench.records.text import timestamp
+from redbench.records.version import __version__
 from redbench.records.writing import new_folder
 from redbench.registry.frozen import load_frozen
 from redbench.registry.layout import Registry, find_registry

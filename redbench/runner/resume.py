@@ -2,14 +2,15 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
+from typing import Unpack
 
 import attrs
 
-from redbench import __version__
 from redbench.records.errors import InputError, Refusal
 from redbench.records.profile import write_record
 from redbench.records.reading import shown
 from redbench.records.text import timestamp
+from redbench.records.version import __version__
 from redbench.registry.frozen import load_frozen
 from redbench.registry.layout import Registry, find_registry
 from redbench.registry.observation import resume_observation
@@ -20,11 +21,13 @@ from redbench.runner.execution import Execution
 from redbench.runner.finish import finish, resumable
 from redbench.runner.first_run import close_observation, observer
 from redbench.runner.identity import describe_run, differences, subject_changes
-from redbench.runner.job import Job, check_numbers, find_plan
+from redbench.runner.job import Job, check_numbers
 from redbench.runner.journal import Journal
 from redbench.runner.loop import complete
-from redbench.runner.request import Listener, Request, Subjects
+from redbench.runner.plans import find_plan
+from redbench.runner.request import Listener, Request, ResumeOptions, Subjects
 from redbench.runner.rig import open_rig
+from redbench.runner.stages import stage_subjects
 from redbench.runner.store import keep_cases
 from redbench.runner.stored import read_stored_answers
 from redbench.scoring.folder import JOURNAL_FILE, Results, find_run
@@ -33,30 +36,13 @@ from redbench.subjects.config import Subject
 
 
 def resume(
-    run: Results | Path | str,
-    *,
-    plan: Plan | None = None,
-    subjects: Subjects = (),
-    max_usd: float | None = None,
-    key: Path | None = None,
-    checkouts: Mapping[str, Path] | None = None,
-    prepare: bool = False,
-    root: Path | str | None = None,
-    listener: Listener | None = None,
+    run: Results | Path | str, plan: Plan | None = None, **options: Unpack[ResumeOptions]
 ) -> Results:
     """Run what an interrupted run lacks. Give again a plan or subjects not in the config."""
-    registry = find_registry(root)
+    registry = find_registry(options.get("root"))
     results = find_run(registry, run)
-    request = Request(
-        plan=plan or results.run.options.plan,
-        partition=results.run.partition,
-        subjects=subjects,
-        max_usd=max_usd,
-        key=key,
-        checkouts=checkouts or {},
-        prepare=prepare,
-        listener=listener or Listener(),
-    )
+    recorded = results.run
+    request = Request(plan=plan or recorded.options.plan, partition=recorded.partition, **options)
     check_numbers(request)
     if results.finished and request.partition == "development":
         request.listener.note(f"{shown(results.folder)} had already finished")
@@ -93,7 +79,9 @@ def _job(registry: Registry, results: Results, request: Request) -> Job:
     if run.redbench_version != __version__:
         changes.append(f"redbench is {__version__}, and was {run.redbench_version}")
     _refuse(results, changes)
-    given = request.subjects if isinstance(request.subjects, Mapping) else {}
+    plan = find_plan(config, request.plan, request.models)
+    given = dict(request.subjects) if isinstance(request.subjects, Mapping) else {}
+    given |= {name: subject for name, (_, subject) in stage_subjects(config, plan).items()}
     subjects: dict[str, Subject] = {}
     for name, recorded in run.subjects.items():
         wanted: Subjects = {name: given[name]} if name in given else [name]
@@ -102,7 +90,6 @@ def _job(registry: Registry, results: Results, request: Request) -> Job:
         except InputError:
             changes.append(f"subject {name} is not in redbench.toml")
     _refuse(results, changes)
-    plan = find_plan(config, request.plan)
     meets = {arm.subject: arm.suites for arm in run.arms}
     entries = {
         suite.name: results.entries(suite) if run.options.subset else suites[suite.name].entries
@@ -116,7 +103,7 @@ def _job(registry: Registry, results: Results, request: Request) -> Job:
         suites=suites,
         entries=entries,
         subjects=subjects,
-        arms=make_arms(plan, subjects, meets, run.options.repeats),
+        arms=make_arms(config, plan, subjects, meets, run.options.repeats),
         stored=read_stored_answers(registry, subjects, suites, Listener()),
         judge=(plan.judge or config.judge) if run.judge else None,
         price_file=config.prices,
@@ -138,7 +125,7 @@ async def _resume(
     _refuse(results, changes)
     async with open_rig(job) as rig:
         _refuse(results, list(_served_changes(run, describe_run(rig, run.name))))
-        execution = Execution(rig, run, journal)
+        execution = Execution(rig, run, journal, results.folder)
         for trial in results.trials():
             execution.replay(trial)
         if run.partition != "development":

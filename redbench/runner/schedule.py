@@ -8,11 +8,12 @@ from itertools import count
 from typing import NamedTuple
 
 from redbench.registry.suite import Entry
-from redbench.runner.arms import CLIMBED
 from redbench.scoring.run import Arm
 from redbench.scoring.scoreboard import Scoreboard
 from redbench.scoring.trial import Trial
 from redbench.stats.quantiles import nearest_rank
+
+CLIMBED = "concurrency"  # the one parameter whose sweep stops once it no longer pays
 
 
 class Slot(NamedTuple):

@@ -70,7 +70,7 @@ async def _start(job: Job, name: str, folder: Path, begun: Callable[[], None]) -
             if described.partition != "development":
                 _observe(job, described, results)
             begun()
-            return await finish(Execution(rig, described, journal), results)
+            return await finish(Execution(rig, described, journal, folder), results)
 
 
 def _create(job: Job, described: Run, folder: Path, held: ExitStack) -> Journal:

@@ -88,17 +88,21 @@ class CostTally(Tally):
         super().__init__(cell)
         self._subject = _Bill(cell.subject.served)
         self._judge = _Bill(cell.run.judge)
+        self._reused = False
 
     @classmethod
     def applies(cls, cell: Cell) -> bool:
         return bool(cell.run.judge or any(s.served for s in cell.run.subjects.values()))
 
     def add(self, trial: Trial, answer: Any) -> None:
+        self._reused |= trial.reused
         self._subject.add(trial.calls)
         self._judge.add(trial.judge_calls)
 
     def rows(self, head: dict[str, Any]) -> list[CostRow]:
         metrics = self._subject.metrics()
+        if self._reused:  # or the arm would look cheaper than it is
+            metrics = dict.fromkeys(metrics, NotObserved("answers were reused from an earlier run"))
         if self.cell.suite.judge_prompts:
             metrics |= {f"judge_{name}": value for name, value in self._judge.metrics().items()}
         return [CostRow(**head, metrics=metrics)]

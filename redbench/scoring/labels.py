@@ -11,7 +11,7 @@ _LONGEST_VALUE = 24
 
 def arm_labels(arms: Sequence[Arm]) -> list[str]:
     """Return each arm's subject, with the parameters in which that subject's arms differ."""
-    labels = []
+    labels: list[str] = []
     for arm in arms:
         siblings = [other.params for other in arms if other.subject == arm.subject]
         varied = [
@@ -19,7 +19,8 @@ def arm_labels(arms: Sequence[Arm]) -> list[str]:
             for name, value in arm.params.items()
             if any(name not in params or params[name] != value for params in siblings)
         ]
-        labels.append(" ".join([arm.subject, *varied]))
+        fed_by = [] if arm.upstream is None else [labels[arm.upstream], ">"]
+        labels.append(" ".join([*fed_by, arm.subject, *varied]))
     return [
         label if labels.count(label) == 1 else f"{label} #{number}"
         for number, label in enumerate(labels)

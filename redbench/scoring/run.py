@@ -11,6 +11,8 @@ from redbench.records.profile import profile
 from redbench.registry.suite import Partition, SuiteSpec
 from redbench.scoring.host import Host
 
+Stage = Literal["extraction", "retrieval", "answers"]
+
 
 @frozen(kw_only=True)
 class RunSuite:
@@ -63,6 +65,8 @@ class Arm:
     round: int = 0  # a round ends before the next begins
     below: int | None = None  # the arm with the next lower concurrency
     ablates: int | None = None  # the arm whose oracle must pass first
+    stage: Stage | None = None  # in a staged plan
+    upstream: int | None = None  # the arm of the stage before, whose answers it is given
 
 
 @frozen(kw_only=True)
@@ -75,6 +79,8 @@ class Options:
     temperature: float | None = None
     max_usd: float | None = None
     subset: bool = False
+    rebuild_graphs: bool = False
+    keep_folders: bool = False
 
 
 @frozen(kw_only=True)

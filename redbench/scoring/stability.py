@@ -49,6 +49,8 @@ class StabilityTally(Tally):
         repeated = {case: found for case, found in self._repeats.items() if len(found) > 1}
         if self.cell.subject.stored:
             return {"jaccard": NotObserved("stored answers were not run")}
+        if not repeated and self.cell.arm.repeats > 1:
+            return {"jaccard": NotObserved("its repeats were skipped or reused")}
         if not repeated:
             return {"jaccard": NotObserved("one repeat; give --repeats 2 or more")}
         kinds = sorted({""}.union(*(found for repeats in repeated.values() for found in repeats)))

@@ -59,6 +59,7 @@ class Reply:
     loaded: dict[str, str] = Factory(dict)  # content that the subject first loaded in this request
     interrupted: bool = False  # the requested signal was sent
     shutdown_s: float | None = None  # from the answer to the end of a fresh process
+    host: str | None = None  # the kind of machine that answered, if not this one
     leftovers: int = 0  # processes that outlived a fresh process, and were killed
 
 

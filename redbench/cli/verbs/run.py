@@ -8,7 +8,8 @@ from click.core import ParameterSource
 from redbench.cli.options import checkout_option, prepare_option
 from redbench.cli.output import confirm, emit, json_option
 
-_WITH_RESUME = ("max_usd", "key", "checkouts", "prepare")
+_WITH_RESUME = ("models", "max_usd", "key", "checkouts", "prepare", "cluster")
+_MODELS = ("url", "chat", "embedding", "judge", "api_key_env")
 
 
 @click.command("run")
@@ -33,6 +34,16 @@ _WITH_RESUME = ("max_usd", "key", "checkouts", "prepare")
 @click.option("--temperature", type=float, help="Send this temperature with every model call.")
 @click.option("--max-usd", type=float, help="Stop, resumable, once this much is spent.")
 @click.option("--local-only", is_flag=True, help="Leave out subjects on hosted endpoints.")
+@click.option("--endpoint", "url", metavar="URL", help="For the plans quick, extraction and full.")
+@click.option("--model", "chat", metavar="NAME", multiple=True, help="A chat model at --endpoint.")
+@click.option("--embedder", "embedding", metavar="NAME", multiple=True, help="An embedding model.")
+@click.option("--judge", metavar="NAME", help="The model at --endpoint that judges answers.")
+@click.option(
+    "--api-key-env", metavar="NAME", help="The variable that holds the key of --endpoint."
+)
+@click.option("--rebuild-graphs", is_flag=True, help="Extract again instead of reusing graphs.")
+@click.option("--keep-folders", is_flag=True, help="Keep each trial's working folder in the run.")
+@click.option("--cluster", metavar="ADDRESS", help="Spread the trials over this Dask cluster.")
 @click.option("--estimate", is_flag=True, help="Print trials, calls and price, and run nothing.")
 @click.option("--yes", is_flag=True, help="Confirm the only run of a held-out suite.")
 @click.option("--key", type=click.Path(path_type=Path), help="The age key of a sealed suite.")
@@ -46,6 +57,7 @@ def command(estimate: bool, yes: bool, resume: str | None, **options: Any) -> No
     from redbench.cli.progress import TerminalListener
     from redbench.cli.results import emit_results
 
+    options["models"] = _models({name: options.pop(name) for name in _MODELS})
     if estimate and resume is None:
         _estimate(options | {"listener": TerminalListener()})
         return
@@ -63,6 +75,15 @@ def command(estimate: bool, yes: bool, resume: str | None, **options: Any) -> No
     emit_results(results)
 
 
+def _models(given: dict[str, Any]) -> Any:
+    from redbench.records.convert import parse
+    from redbench.runner.config import Models
+
+    if any(given.values()) and not (given["url"] and given["chat"]):
+        raise click.UsageError("give both --endpoint URL and --model NAME")
+    return parse(Models, given, "--endpoint") if given["url"] else None
+
+
 def _estimate(options: dict[str, Any]) -> None:
     from redbench.records.profile import dump_record
     from redbench.report.forecast import forecast_blocks
@@ -77,5 +98,5 @@ def _refuse_other_options() -> None:
     ctx = click.get_current_context()
     for option in ctx.command.params:
         given = ctx.get_parameter_source(option.name or "") == ParameterSource.COMMANDLINE
-        if given and option.name not in (*_WITH_RESUME, "resume", "yes", "json"):
+        if given and option.name not in (*_WITH_RESUME, *_MODELS, "resume", "yes", "json"):
             raise click.UsageError(f"--resume keeps the run's own settings; drop {option.opts[0]}")

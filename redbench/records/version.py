@@ -1,0 +1,3 @@
+"""redbench's own version."""
+
+__version__ = "0.1.0"

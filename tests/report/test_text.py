@@ -1,0 +1,49 @@
+from pipelines import set_up
+
+from redbench.report.figures import duration, size
+from redbench.report.table import Table, as_markdown, as_text
+
+
+def test_run_ends_with_three_tables_that_show_repeats(project):
+    long_plan = (
+        "[plans.p]\nsweep = { a_rather_long_parameter = ['a fairly long value', 'another'] }"
+    )
+    set_up(project, config=long_plan)
+    printed = project.cli("run", "p", "--repeats", "2").stdout
+    titles = [line.split()[0].rstrip(":") for line in printed.split("\n\n")]
+    assert titles[:4] == ["Run", "Speed", "Stability", "Accuracy"]
+    assert max(map(len, printed.splitlines())) <= 80
+    assert project.cli("show").stdout.split("\n\n")[:3] == printed.split("\n\n")[:3]
+    assert "entity_type=person" in project.cli("show", "--details").stdout
+
+
+def test_a_case_shows_what_was_missed_and_invented(project):
+    set_up(project)
+    assert "no run yet" in project.cli("show", exit=2).stderr
+    project.cli("run", "--repeats", "2")
+    lines = [line.split() for line in project.cli("show", "--case", "three").stdout.splitlines()]
+    assert ["mine,", "repeat", "1,", "2"] in lines
+    assert [line[:2] for line in lines[-2:]] == [["missed", "de"], ["invented", "Vries"]]
+    assert "no case 'nine'" in project.cli("show", "--case", "nine", exit=2).stderr
+    assert "no run has this" in project.cli("show", "nine", exit=2).stderr
+
+
+def test_text_stays_text():
+    table = Table("", ["name", "n"], [["\x1b[2J[red]<b>|@me", "1"], ["東京", "22"]])
+    assert as_text(table).splitlines() == [
+        "name                  n",
+        "\\x1b[2J[red]<b>|@me   1",
+        "東京                 22",
+    ]
+    assert "| \\\\x1b\\[2J\\[red\\]\\<b\\>\\|@\u2060me | 1 |" in as_markdown(table)
+
+
+def test_units():
+    assert list(map(duration, (2e-5, 0.0009996, 0.25, 61.23, 4000.2))) == [
+        "20 us",
+        "1 ms",
+        "250 ms",
+        "61.2 s",
+        "4,000 s",
+    ]
+    assert list(map(size, (12, 1000, 5 * 2**20))) == ["12 B", "0.977 KiB", "5 MiB"]
