@@ -87,6 +87,8 @@ def test_qrels_picks_the_split(beir, qrels):
         ("corpus.jsonl", '{"text": "a"}', "id: missing"),
         ("corpus.jsonl", "[]", "expected an object"),
         ("corpus.jsonl", "", "empty"),
+        ("qrels/test.tsv", "q\tdoc\tscore\tvotes\nq1\td1\t1\t3\n", "test.tsv:1: grade"),
+        ("qrels/test.tsv", "q1\t\t1\n", "found 2 columns"),
         ("qrels/test.tsv", "q1\td1\t0.5\n", "test.tsv:1: grade"),
         ("qrels/test.tsv", "q1 0 d1 1\nq1 d2 1\n", "test.tsv:2: found 3 columns"),
         ("qrels/test.tsv", "q1 0 d1 1\nq1 0 d1 2\n", "another grade"),
@@ -110,6 +112,7 @@ def test_a_wrong_folder_or_split_is_refused(beir):
     "topics",
     [
         "51\tHarbour dues\n",
+        '"51"\t"Harbour dues"\t\n',
         '{"id": 51, "text": "Harbour dues"}\n',
         "<top>\n<num> Number: 051\n<title> Topic: Harbour\n dues\n<desc> Description:\nx\n</top>",
     ],
@@ -118,6 +121,19 @@ def test_trec_topics(project, topics):
     path = project.write("topics.jsonl" if topics[0] == "{" else "topics", topics)
     result = imported("trec", path, project.write("qrels", "# note\n51 0 a#1 2\n"))
     assert result.cases == [{"id": "51", "query": "Harbour dues", "judgments": {"a#1": 2}}]
+
+
+@pytest.mark.parametrize(
+    ("topics", "message"),
+    [
+        ("51\tdues\ta#1\n", "topics:1: found 3 columns"),
+        ("51\tdues\n51\tfog\n", "two texts"),
+        ("<top><num>51</top>", "lacks its <num> or <title>"),
+    ],
+)
+def test_broken_topics_are_refused(project, topics, message):
+    with pytest.raises(InputError, match=message):
+        imported("trec", project.write("topics", topics), project.write("qrels", "51 0 a 1\n"))
 
 
 ids = st.text("ab1é-", min_size=1, max_size=3)

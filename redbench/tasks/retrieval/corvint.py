@@ -119,6 +119,8 @@ def _fields(case: _Case, where: str, notes: list[str]) -> dict[str, Any] | None:
             notes.append(f"left out the case {case.id}: no ground-truth line places {text}")
             return None
         notes.append(f"left {text} out of {case.id}: no ground-truth line places it")
+    if case.text and case.mode != "query":
+        notes.append(f"left out the text of {case.id}: Corvint reads none in {case.mode} mode")
     return {
         "query": {"query": case.text, "feature": case.feature_id, "impact": ""}[case.mode],
         "mode": case.mode,

@@ -14,6 +14,8 @@ from redbench.tasks.retrieval.corpus import read_documents
 Judgments = dict[str, dict[str, int]]
 
 _GRADE = re.compile(r"([+-]?[0-9]{1,9})(?:\.0*)?")
+_GRADE_HEADING = re.compile("score|grade|rel|label|judg", re.IGNORECASE)
+_QUOTED = re.compile(r'"((?:[^"]|"")*+)"')
 
 
 def import_trec(source: ImportSource) -> Imported:
@@ -53,9 +55,9 @@ def read_judgments(path: Path) -> Judgments:
     for number, line in read_lines(path):
         if line.startswith("#"):
             continue
-        fields = [field.strip() for field in line.strip().split("\t")]
+        fields = [_unquoted(field) for field in line.split("\t") if field.strip()]
         if len(fields) != 3 or width == 4 or " " in fields[0] + fields[2]:
-            fields = line.split()
+            fields = list(map(_unquoted, line.split()))
         grade = _GRADE.fullmatch(fields[-1])
         first, width = width is None, width or len(fields)
         if len(fields) != width or width not in (3, 4):
@@ -63,10 +65,13 @@ def read_judgments(path: Path) -> Judgments:
                 f"{shown(path)}:{number}: found {counted(len(fields), 'column')}; write each line"
                 " as `topic 0 document grade`, with spaces or tabs between"
             )
-        if first and not re.search(r"\d", line):
-            continue  # a header
+        if first and _GRADE_HEADING.search(fields[-1]):
+            continue
         if grade is None:
-            raise InputError(f"{shown(path)}:{number}: grade: {fields[-1]!r} is no whole number")
+            mend = "end each line with the document and its grade"
+            raise InputError(
+                f"{shown(path)}:{number}: grade: {fields[-1]!r} is no whole number; {mend}"
+            )
         if judgments.setdefault(fields[0], {}).setdefault(fields[-2], int(grade[1])) != int(
             grade[1]
         ):
@@ -101,7 +106,17 @@ def _topic_pairs(path: Path) -> Iterator[tuple[str, str]]:
             yield re.sub(r"^0+(?=\d+$)", "", number[1]), " ".join(title[1].split())
         return
     for line_number, line in read_lines(path):
-        topic, tab, query = line.partition("\t")
-        if not tab:
-            raise InputError(f"{shown(path)}:{line_number}: write the id, a tab, then the query")
-        yield topic.strip(), query.strip()
+        fields = [field for field in line.split("\t") if field.strip()]
+        if len(fields) != 2:  # a further column could be metadata that gives the answer away
+            raise InputError(
+                f"{shown(path)}:{line_number}: found {counted(len(fields), 'column')};"
+                " write the id, a tab, then the query"
+            )
+        # Quotes around a whole query ask for a phrase, unless a spreadsheet put them there.
+        is_cell = '""' in line or line.startswith('"')
+        yield _unquoted(fields[0]), _unquoted(fields[1]) if is_cell else fields[1].strip()
+
+
+def _unquoted(field: str) -> str:
+    quoted = _QUOTED.fullmatch(field.strip())
+    return (quoted[1].replace('""', '"') if quoted else field).strip()
