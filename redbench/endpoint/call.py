@@ -22,6 +22,7 @@ class Call:
 
     kind: Kind = "chat"
     model: str
+    asked_model: str | None = None  # what the subject named instead, which was not sent
     wall_s: float  # from the request's first byte to the reply's last
     waited_s: float = 0.0  # between attempts
     lag_s: float | None = None  # set when this much of wall_s may be redbench's own lateness

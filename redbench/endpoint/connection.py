@@ -66,8 +66,8 @@ class Connection:
     def complete(self, kind: Kind, body: dict[str, Any]) -> dict[str, Any]:
         """Return the request as it is really sent."""
         field = "model" if kind == "chat" else "embedding_model"
-        model = body.get("model") or getattr(self.endpoint, field)
-        if type(model) is not str:
+        # Whatever the subject names: the run is checked, labelled and priced as this model.
+        if not (model := getattr(self.endpoint, field)):
             raise EndpointFault("rejected", f"has no {field}; add one to the endpoint", status=400)
         body = {**body, "model": model}
         if kind == "embedding":

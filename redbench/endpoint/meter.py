@@ -11,7 +11,7 @@ from attrs import Factory, define
 from redbench.endpoint.call import Attempt, Call, Completion, Kind
 from redbench.endpoint.clock import Stopwatch
 from redbench.endpoint.config import public_name
-from redbench.endpoint.errors import EndpointFault
+from redbench.endpoint.errors import EndpointFault, excerpt
 from redbench.endpoint.reading import Reading
 
 if TYPE_CHECKING:
@@ -25,6 +25,7 @@ class _Flight:
 
     kind: Kind
     body: dict[str, Any]
+    asked_model: str | None
     hidden_retry: bool
     watch: Stopwatch
     reading: Reading = Factory(Reading)
@@ -116,9 +117,11 @@ class Meter:
         if self._closed:
             raise EndpointFault("abandoned", "was called after the trial had ended")
         wire = self._connection.wire
+        named = body.get("model")
         body = self._connection.complete(kind, body)
+        asked = excerpt(public_name(str(named))) if named and named != body["model"] else None
         payload = orjson.dumps(body)
-        flight = _Flight(kind, body, hidden_retry, wire.clock.start())
+        flight = _Flight(kind, body, asked, hidden_retry, wire.clock.start())
         self._flights.add(flight)
         self._tally_waits()
         try:
@@ -183,6 +186,7 @@ class Meter:
         call = Call(
             kind=flight.kind,
             model=public_name(flight.body["model"]),
+            asked_model=flight.asked_model,
             wall_s=round(watch.to_now() if fault else watch.to_last_byte(), 6),
             waited_s=round(flight.waited_s, 6),
             lag_s=_rounded(watch.doubt()),

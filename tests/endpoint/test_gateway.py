@@ -39,6 +39,12 @@ def test_a_call_is_forwarded_with_the_real_key_and_metered(server, metered, key)
     assert (call.seed, call.temperature, call.input_tokens, call.output_tokens) == (9, 0.7, 10, 5)
 
 
+def test_the_model_that_answers_is_the_one_that_the_run_is_labelled_with(server, metered):
+    meter, _ = metered(posting({**BODY, "model": "dearer"}, BODY))
+    assert [request["model"] for request in server.requests] == ["tiny", "tiny"]
+    assert [call.asked_model for call in meter.calls] == ["dearer", None]
+
+
 def test_a_subject_is_told_its_models_and_never_the_key(metered, key):
     async def look(meter):
         async with await client(meter) as session, session.get("models") as response:
