@@ -1,0 +1,211 @@
+"""The partition rules, as pure functions of a set of events.
+
+Nothing here depends on the events' order, so merging two ledgers is taking their union. Each
+`*_problems` function yields the reasons why a step is refused, and nothing if it is allowed.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Literal, TypeVar
+
+from attrs import frozen
+
+from redbench.registry.events import Event, Exposed, Finished, Held, Observed, Resumed, Retired
+
+E = TypeVar("E", bound=Event)
+State = Literal["unobserved", "unfinished", "observed", "retired"]
+GUARDED: tuple[State, ...] = ("unobserved", "unfinished")
+
+
+@frozen
+class Hold:
+    """A held-out or challenge suite, and all that has happened to it."""
+
+    held: Held
+    observations: tuple[Observed, ...]  # more than one only after a merge
+    resumptions: tuple[Resumed, ...]
+    finishes: tuple[Finished, ...]
+    retirements: tuple[Retired, ...]
+    state: State
+    near_duplicates: int  # accepted at its freeze, and at later development freezes
+
+    @property
+    def guarded(self) -> bool:
+        """Whether its cases may be neither shown nor run as development."""
+        return self.state in GUARDED
+
+    @property
+    def outcomes(self) -> dict[str, bool]:
+        """Whether each subject identity that saw it passed. An unfinished attempt has not."""
+        passed = {finish.run_digest: finish.passed for finish in self.finishes}
+        outcomes: dict[str, bool] = {}
+        for seen in self.observations:
+            for name, identity in seen.subjects.items():
+                this_time = passed.get(seen.run_digest, {}).get(name, False)
+                outcomes[identity] = outcomes.get(identity, True) and this_time
+        return outcomes
+
+
+class History:
+    """Events, indexed for the rules."""
+
+    def __init__(self, events: Iterable[Event]) -> None:
+        self.events = sorted(events, key=lambda event: (event.number, event.at))
+        self._about: dict[str, list[Event]] = defaultdict(list)
+        for event in self.events:
+            self._about[event.frozen_digest].append(event)
+        self.holds = {held.frozen_digest: self._hold(held) for held in self.every(Held)}
+
+    def every(self, kind: type[E], frozen_digest: str | None = None) -> tuple[E, ...]:
+        events = self.events if frozen_digest is None else self._about.get(frozen_digest, ())
+        return tuple(event for event in events if isinstance(event, kind))
+
+    def state(self, frozen_digest: str) -> State:
+        if self.every(Retired, frozen_digest):
+            return "retired"
+        if self.every(Finished, frozen_digest):
+            return "observed"
+        return "unfinished" if self.every(Observed, frozen_digest) else "unobserved"
+
+    def holds_named(self, suite: str) -> list[Hold]:
+        return [hold for hold in self.holds.values() if hold.held.suite.lower() == suite.lower()]
+
+    def holds_guard(self, suite: str) -> bool:
+        return any(hold.guarded for hold in self.holds_named(suite))
+
+    def exposed(self, *, apart_from: str | None = None) -> dict[str, str]:
+        """Return each exposed input with a suite that exposed it."""
+        seen = [hold.held for hold in self.holds.values() if hold.state != "unobserved"]
+        events: list[Exposed | Held | Retired] = [*self.every(Retired), *seen, *self.every(Exposed)]
+        return _suites_by_input(event for event in events if event.frozen_digest != apart_from)
+
+    def guarded(self) -> dict[str, str]:
+        """Return each input that awaits the end of a first run, with its suite."""
+        return _suites_by_input(hold.held for hold in self.holds.values() if hold.guarded)
+
+    def _hold(self, held: Held) -> Hold:
+        key = held.frozen_digest
+        later = sum(event.near_duplicates.get(key, 0) for event in self.every(Exposed))
+        return Hold(
+            held,
+            self.every(Observed, key),
+            self.every(Resumed, key),
+            self.every(Finished, key),
+            self.every(Retired, key),
+            self.state(key),
+            held.terms.near_duplicates + later,
+        )
+
+
+def name_problems(history: History, suite: str, *, development: bool) -> Iterator[str]:
+    """A held suite is frozen once, and as development only after its first run."""
+    for hold in history.holds_named(suite):
+        already = f"{suite} is already frozen as {hold.held.terms.partition}"
+        if not development:
+            yield f"{already}, which happens once; put fresh cases in a suite with a new name"
+        elif hold.guarded:
+            yield f"{already} and {hold.state}; {_release(hold.held.suite, hold.state)}"
+
+
+def development_problems(history: History, suite: str, inputs: Mapping[str, str]) -> Iterator[str]:
+    """No guarded input is frozen or run as development. `inputs` are keys by case id."""
+    guarded = history.guarded()
+    for case_id, key in inputs.items():
+        if other := guarded.get(key):
+            yield (
+                f"{suite}: case {case_id} has the input of a case that {other} holds out; remove"
+                f" it from {suite}, or run: redbench retire {other} --reason TEXT"
+            )
+
+
+def hold_problems(
+    history: History, suite: str, inputs: Mapping[str, str], also_exposed: Mapping[str, str]
+) -> Iterator[str]:
+    """Only inputs that were never exposed, and are held nowhere else, can be held."""
+    exposed, guarded = history.exposed(), history.guarded()
+    for case_id, key in inputs.items():
+        if other := exposed.get(key) or also_exposed.get(key):
+            yield f"{suite}: case {case_id} was already exposed in {other}; remove it"
+        elif other := guarded.get(key):
+            yield f"{suite}: case {case_id} is already held out in {other}; remove it"
+
+
+def observation_problems(history: History, suite: str, frozen_digest: str) -> Iterator[str]:
+    """A held suite is observed once, and only while all its inputs are unexposed."""
+    hold = history.holds.get(frozen_digest)
+    if hold is None:
+        yield (
+            f"{suite}: the ledger has no freeze with this manifest's digest; restore"
+            f" manifests/ and results/ledger/ from git, or run: {_retire(suite)}"
+        )
+    elif hold.state != "unobserved":
+        yield _spent(hold)
+    else:
+        for other, count in overlaps(history, hold).items():
+            yield f"{suite}: {count:,} of its cases were exposed in {other}; run: {_retire(suite)}"
+
+
+def continuation_problems(
+    hold: Hold, run_digest: str, subjects: Mapping[str, str] | None = None
+) -> Iterator[str]:
+    """Only the run that observed a suite resumes or finishes it, and only until it has ended."""
+    suite = hold.held.suite
+    if hold.state != "unfinished":
+        yield _spent(hold)
+    elif any(seen.run_digest != run_digest for seen in hold.observations):
+        yield f"{suite} was observed by another run; resume that one, or run: {_retire(suite)}"
+    elif subjects is not None and any(seen.subjects != subjects for seen in hold.observations):
+        yield f"{suite} was observed by other subjects; restore them, or run: {_retire(suite)}"
+
+
+def resumption_problems(
+    hold: Hold, run_digest: str, subjects: Mapping[str, str], trials: int
+) -> Iterator[str]:
+    """A journal only grows: a shorter one would give some cases a second try."""
+    yield from continuation_problems(hold, run_digest, subjects)
+    most = max((resumed.trials for resumed in hold.resumptions), default=0)
+    if hold.state == "unfinished" and trials < most:
+        yield (
+            f"{hold.held.suite}: the journal had {most:,} trials and now has {trials:,};"
+            f" restore it, or run: {_retire(hold.held.suite)}"
+        )
+
+
+def overlaps(history: History, hold: Hold) -> dict[str, int]:
+    """Return how many of a held suite's inputs each other suite has exposed."""
+    exposed = history.exposed(apart_from=hold.held.frozen_digest)
+    counts: dict[str, int] = defaultdict(int)
+    for key in hold.held.inputs:
+        if key in exposed:
+            counts[exposed[key]] += 1
+    return dict(counts)
+
+
+def _suites_by_input(events: Iterable[Exposed | Held | Retired]) -> dict[str, str]:
+    suites: dict[str, str] = {}
+    for event in events:
+        suites.update(dict.fromkeys(event.inputs, event.suite))
+    return suites
+
+
+def _spent(hold: Hold) -> str:
+    suite = hold.held.suite
+    if hold.state == "unobserved":
+        return f"{suite} has not been observed; {_release(suite, hold.state)}"
+    if hold.state == "unfinished":
+        return f"{suite} was already observed, by an unfinished run; {_release(suite, hold.state)}"
+    last = (hold.retirements or hold.finishes)[0]
+    return (
+        f"{suite} was already {hold.state} at {last.at}, so its cases are development now;"
+        " freeze fresh cases for another first run"
+    )
+
+
+def _release(suite: str, state: State) -> str:
+    if state == "unfinished":
+        return f"run: redbench run --resume results/first-run/{suite}, or: {_retire(suite)}"
+    return f"give it its first run, or run: {_retire(suite)}"
+
+
+def _retire(suite: str) -> str:
+    return f"redbench retire {suite} --reason TEXT"
