@@ -4,12 +4,19 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import orjson
+
 from redbench.records.text import printable, scrub
 from redbench.subjects.config import Subject
 from redbench.subjects.identity import declared_content
 from redbench.subjects.replies import Fault
 from redbench.subjects.supervisor import Supervisor
-from redbench.subjects.variables import declared_environment, minimal_environment, secrets_of
+from redbench.subjects.variables import (
+    declared_environment,
+    is_distinctive,
+    minimal_environment,
+    secrets_of,
+)
 from redbench.tasks.bench import Failure, Interrupt, Reply
 
 if TYPE_CHECKING:
@@ -27,6 +34,8 @@ class Driver:
         self.name, self.subject, self.root = name, subject, root
         self.content: dict[str, str] = {}  # the subject's identity, once started
         self.secrets = secrets_of(subject, root)
+        # As they would stand inside a JSON string.
+        self._hidden = [orjson.dumps(s)[1:-1] for s in filter(is_distinctive, self.secrets)]
         self._env = minimal_environment() | declared_environment(subject, root)
         self._supervisor = Supervisor()
 

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 
 import orjson
 
+from redbench.records.cache import scratch_folder
 from redbench.subjects import replies
 from redbench.subjects.base import Driver, Request, with_endpoint
 from redbench.subjects.config import Subject
@@ -34,6 +35,7 @@ class CommandDriver(Driver):
         self._argv = [program, *words]
         self._argv_elsewhere = [program, *(_anchored(word, root) for word in words)]
         self._kept = ExitStack()
+        self._scratch: Path | None = None
 
     async def start(
         self, lanes: int, warm_ups: Sequence[Request], *, meter: "Meter | None" = None
@@ -43,6 +45,8 @@ class CommandDriver(Driver):
                 for stale in path.parent.glob(f"__pycache__/{glob.escape(path.stem)}.*.pyc"):
                     with suppress(OSError):
                         stale.unlink()
+        if self.subject.cache_env:
+            self._scratch = self._kept.enter_context(scratch_folder())
         if self.subject.cache == "PRIMED_SHARED":
             self._env |= self._new_cache(self._kept)
         return await super().start(lanes, warm_ups, meter=meter)
@@ -60,7 +64,7 @@ class CommandDriver(Driver):
         if meter:
             access = request["endpoint"]
             env |= {"OPENAI_BASE_URL": access["url"], "OPENAI_API_KEY": access["api_key"]}
-        watch = _Watch(interrupt)
+        watch = _Watch(Progress(interrupt, self._hidden))
         with ExitStack() as folders:
             if self.subject.cache == "COLD_UNIQUE":
                 env |= self._new_cache(folders)
@@ -111,19 +115,19 @@ class CommandDriver(Driver):
             raise replies.timeout(self.subject.timeout_s, finished.stderr)
         if finished.exit:
             raise replies.crash(finished.exit, finished.stderr or finished.stdout)
-        return replies.decode(finished.stdout.removeprefix(b"\xef\xbb\xbf"), "stdout")
+        return replies.decode(finished.stdout.removeprefix(b"\xef\xbb\xbf"), "stdout", self._hidden)
 
     def _new_cache(self, owner: ExitStack) -> dict[str, str]:
-        folder = TemporaryDirectory(prefix="redbench-cache-", ignore_cleanup_errors=True)
+        folder = TemporaryDirectory(dir=self._scratch, ignore_cleanup_errors=True)
         return {str(self.subject.cache_env): owner.enter_context(folder)}
 
 
 class _Watch:
     """Notes when a command's output arrives, and reads the progress lines in it."""
 
-    def __init__(self, interrupt: Interrupt | None) -> None:
+    def __init__(self, progress: Progress) -> None:
         self.asked = self.answered = time.monotonic()
-        self.progress = Progress(interrupt)
+        self.progress = progress
         self.fault: Fault | None = None
         self._lines = Lines()
 

@@ -1,6 +1,5 @@
 """A function object as a subject: how it reaches a worker, and a digest that follows its code."""
 
-import copyreg
 import sys
 from collections.abc import Callable
 from functools import reduce
@@ -9,10 +8,12 @@ from typing import Any
 
 from redbench.records.digest import digest, digest_bytes
 
-# What Python adds to a class, or what only says where it was written.
+# What is derived from the rest of a class, or only says where it was written.
 _INCIDENTAL = {
     *("__dict__", "__weakref__", "__module__", "__firstlineno__", "__slotnames__", "_abc_impl"),
     *("__annotations__", "__annotate_func__", "__annotations_cache__", "__dataclass_fields__"),
+    *("__pydantic_core_schema__", "__pydantic_validator__", "__pydantic_serializer__"),
+    *("__pydantic_parent_namespace__", "__signature__"),
 }
 
 
@@ -87,8 +88,6 @@ def _reduced(value: Any) -> Any:
     parts = reducer(value) if reducer else value.__reduce_ex__(4)
     if isinstance(parts, str):
         return [parts]
-    if parts[0] is getattr(copyreg, "__newobj__", None):
-        parts = (None, *parts[1:])
     return [*parts[:3], *(list(items or ()) for items in parts[3:5])]
 
 

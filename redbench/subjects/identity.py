@@ -4,6 +4,7 @@ import glob
 import os
 import shutil
 from collections.abc import Iterator
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -44,13 +45,13 @@ def described(subject: Subject, root: Path) -> dict[str, Any]:
         plain["python"] = function_name(subject.python)
     for field in plain.keys() & {"interpreter", "answers"}:
         plain[field] = counted_by_content(plain[field])
-    if subject.files:
-        plain["files"] = [counted_by_content(entry) for entry in subject.files]
+    for field in plain.keys() & {"files", "training"}:
+        plain[field] = [counted_by_content(entry) for entry in plain[field]]
     if subject.command:
         plain["command"] = [
             counted_by_content(word) if os.path.isfile(word) else word for word in subject.command
         ]
-    plain = public(plain)
+    plain = {field: public(value) for field, value in plain.items()}
     if subject.env:
         plain["env"] = sorted(subject.variables())  # the content has the values' digests
     if subject.endpoint:
@@ -64,7 +65,7 @@ def declared_content(subject: Subject, root: Path) -> dict[str, str]:
         f"env:{name}": "secret" if looks_secret(name) else digest(value.replace(str(root), "."))
         for name, value in declared_environment(subject, root).items()
     }
-    for entry in subject.files:
+    for entry in (*subject.files, *subject.training):
         if (found := list(_matches(entry, root))) != [root / entry] and found:
             # The names count too, or a file that was added later would go unnoticed.
             names = sorted(_label(path, root) for path in found)
@@ -79,10 +80,10 @@ def declared_content(subject: Subject, root: Path) -> dict[str, str]:
 
 
 def declared_files(subject: Subject, root: Path) -> list[Path]:
-    """Return the files of `files` and `answers`, and those that the command line names."""
-    entries = list(subject.files)
+    """Return the files of `files`, `training` and `answers`, and those in the command line."""
+    entries = [*subject.files, *subject.training]
     argv = subject.command or ()
-    for before, word in zip(argv, argv[1:], strict=False):
+    for before, word in pairwise(argv):
         if before == "-m" and word.replace(".", "_").isidentifier():  # python -m package
             package = word.partition(".")[0]
             entries += [f"{package}.py", f"{package}/**/*.py"]
@@ -97,9 +98,10 @@ def missing(subject: Subject, root: Path) -> Iterator[str]:
     """Yield "field: fault; mend" for what the config names and this machine lacks."""
     for name in subject.variables().keys() - declared_environment(subject, root).keys():
         yield f"env: {name} is not set; set it, or remove it from env"
-    for entry in subject.files:
-        if not any(_matches(entry, root)):
-            yield f"files: no file matches {entry!r}; paths start at the registry's folder"
+    for field in ("files", "training"):
+        for entry in getattr(subject, field):
+            if not any(_matches(entry, root)):
+                yield f"{field}: no file matches {entry!r}; paths start at the registry's folder"
     if subject.answers is not None and not (root / subject.answers).exists():
         yield f"answers: there is no {subject.answers!r}; paths start at the registry's folder"
     command = subject.command[0] if subject.command else None

@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING, Any
 
 from attrs import evolve
 
+from redbench.endpoint.errors import EndpointFault
+from redbench.records.errors import RedbenchError
 from redbench.subjects import replies
 from redbench.subjects.base import Driver, Request
 from redbench.subjects.config import Subject
@@ -50,8 +52,6 @@ class InProcessDriver(Driver):
         return Reply(answer=answer, failure=failure, wall_s=wall_s, events=tuple(events))
 
     def _blame(self, error: Exception, expired: bool) -> Failure:
-        from redbench.endpoint.errors import EndpointFault
-        from redbench.records.errors import RedbenchError
         from redbench.subjects.worker import explain
 
         while isinstance(error, ExceptionGroup):
@@ -61,7 +61,7 @@ class InProcessDriver(Driver):
         if isinstance(error, TrialFailed):
             return evolve(error.failure, message=self._public(error.failure.message))
         if isinstance(error, EndpointFault):
-            return Failure("transport", error.code, self._public(str(error)))
+            return Failure("transport", error.code, self._public(f"the endpoint {error}"))
         if isinstance(error, RedbenchError):  # meant to stop the run, as a spent budget is
             raise error
         return Failure("subject", "exception", self._public(explain(error)))

@@ -39,6 +39,8 @@ class PythonDriver(Driver):
         self._python = Path(sys.executable)
         self._modules = Modules(root)
         self._seen: dict[str, str] = {}  # the content, and what was loaded since
+        self._unreported: dict[str, str] = {}
+        self._changed: dict[str, str] = {}  # what one worker loaded unlike another
         self._idle: list[Lane] = []
         self._importing = asyncio.Semaphore(os.cpu_count() or 1)
         self._warm_ups: Sequence[Request] = ()
@@ -66,6 +68,9 @@ class PythonDriver(Driver):
             if isinstance(error, Fault):
                 raise InputError(f"subjects.{self.name}: {self._public(error.message)}") from None
             raise error from None
+        if self._changed:
+            keys = ", ".join(self._changed)
+            raise Refusal(f"subjects.{self.name}: {keys} changed while it started; run again")
         self.content = dict(sorted(self._seen.items()))
         return next(filter(_failed, rounds), rounds[0])
 
@@ -81,16 +86,17 @@ class PythonDriver(Driver):
         try:
             lane = await self._loaded() if fresh else await self._ready()
         except Fault as fault:
-            return Reply(failure=self._failure(fault, request))
+            return Reply(failure=self._failure(fault, request), loaded=self._news())
         try:
             reply = await self._ask(lane, request, meter, cwd, interrupt)
         except BaseException:
             lane.kill()
             raise
         if fresh or reply.interrupted:
-            return await self._finish(lane, reply)
-        self._idle.append(lane)
-        return reply
+            reply = await self._finish(lane, reply)
+        else:
+            self._idle.append(lane)
+        return evolve(reply, loaded=news) if (news := self._news()) else reply
 
     async def recheck(self, keys: Iterable[str]) -> dict[str, str]:
         now, keys = self._known_content(), list(keys)
@@ -140,7 +146,7 @@ class PythonDriver(Driver):
 
     async def _open(self, locate: Sequence[str] = ()) -> tuple[Lane, dict[str, Any], Any]:
         async with self._importing:
-            lane = Lane(self._supervisor, [str(self._python), "-u", _WORKER], self.root, self._env)
+            lane = Lane(self._supervisor, [str(self._python), _WORKER], self.root, self._env)
             limit_s = max(self.subject.timeout_s, _LEAST_IMPORT_S)
             setup = self._target.setup | {"locate": locate}
             try:
@@ -152,9 +158,9 @@ class PythonDriver(Driver):
     async def _loaded(self) -> Lane:
         lane, result, facts = await self._open()
         try:
+            self._note(self._modules.content(result["modules"]) | {"python": facts["python"]})
             if error := result.get("exception"):
                 raise self._unloadable("exception", error)
-            self._note(self._modules.content(result["modules"]) | {"python": facts["python"]})
         except BaseException:
             lane.kill()
             raise
@@ -195,7 +201,7 @@ class PythonDriver(Driver):
         cwd: Path | None = None,
         interrupt: Interrupt | None = None,
     ) -> Reply:
-        request, progress = await with_endpoint(request, meter), Progress(interrupt)
+        request, progress = await with_endpoint(request, meter), Progress(interrupt, self._hidden)
         in_step = interrupt is not None
         message = (request, cwd and os.path.abspath(cwd), in_step)
         result: dict[str, Any] = {}
@@ -205,11 +211,12 @@ class PythonDriver(Driver):
             for code in ("exception", "malformed"):
                 if code in result:
                     raise Fault(code, result[code])
-            answer = replies.decode(text, "the answer")
+            answer = replies.decode(text, "the answer", self._hidden)
         except Fault as fault:
             failure = self._failure(fault, request)
         used = result.get("used")
-        modules = result.get("modules")
+        if modules := result.get("modules"):
+            self._note(self._modules.content(modules))
         return Reply(
             answer=answer,
             failure=failure,
@@ -217,7 +224,6 @@ class PythonDriver(Driver):
             cpu_s=used and used[1] / 1e9,
             max_rss_bytes=used and used[2],
             events=tuple(progress.events),
-            loaded=self._note(self._modules.content(modules)) if modules else {},
             interrupted=progress.interrupted,
         )
 
@@ -238,15 +244,17 @@ class PythonDriver(Driver):
             return evolve(reply, answer=None, failure=self._failure(fault, {}))
         return reply
 
-    def _note(self, loaded: dict[str, str]) -> dict[str, str]:
-        """Refuse what differs from an earlier worker's. Return what the content lacks."""
+    def _note(self, loaded: dict[str, str]) -> None:
         for key, value in loaded.items():
             if self._seen.setdefault(key, value) != value:
-                raise Refusal(
-                    f"subjects.{self.name}: {key} changed during the run;"
-                    " restore it and resume, or start a new run"
-                )
-        return {key: value for key, value in loaded.items() if key not in self.content}
+                self._changed[key] = value
+            elif self.content and key not in self.content:
+                self._unreported[key] = value
+
+    def _news(self) -> dict[str, str]:
+        """Return what the content lacks, once, and what contradicts it, in every reply."""
+        news, self._unreported = self._unreported, {}
+        return news | self._changed
 
 
 def _failed(answers: list[Reply]) -> bool:

@@ -1,6 +1,7 @@
 """Reading what a subject sent: the limits on it, and words for what went wrong."""
 
 import signal
+from collections.abc import Iterable
 from typing import Any
 
 import orjson
@@ -27,7 +28,9 @@ class Fault(Exception):
         self.code, self.message = code, message
 
 
-def decode(data: bytes, what: str) -> Any:
+def decode(data: bytes, what: str, secrets: Iterable[bytes] = ()) -> Any:
+    for secret in secrets:
+        data = data.replace(secret, b"<secret>")
     try:
         value = orjson.loads(data)
         if len(data) > 2 * MAX_NESTING and data.count(b"[") + data.count(b"{") > MAX_NESTING:
@@ -47,10 +50,10 @@ def decode(data: bytes, what: str) -> Any:
 class Progress:
     """The events of one request, and the interrupt that waits for one of them."""
 
-    def __init__(self, interrupt: Interrupt | None = None) -> None:
+    def __init__(self, interrupt: Interrupt | None = None, secrets: Iterable[bytes] = ()) -> None:
         self.events: list[Event] = []
         self.interrupted = False
-        self._interrupt, self._bytes = interrupt, 0
+        self._interrupt, self._secrets, self._bytes = interrupt, secrets, 0
 
     def add(self, at_s: float, data: bytes) -> int:
         """Keep an event. Return the signal that is due now, or 0."""
@@ -58,7 +61,7 @@ class Progress:
         if len(self.events) == MAX_EVENTS or self._bytes > MAX_STREAM_BYTES:
             limits = f"{MAX_EVENTS:,} progress events, or {MAX_STREAM_BYTES >> 20} MiB of them"
             raise Fault("flood", f"reported over {limits}")
-        if not isinstance(fields := decode(data, "a progress event"), dict):
+        if not isinstance(fields := decode(data, "a progress event", self._secrets), dict):
             raise Fault("malformed", "a progress event is not a JSON object")
         self.events.append(event := Event(at_s, fields))
         if self._interrupt and not self.interrupted and self._interrupt.when(event):

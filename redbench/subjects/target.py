@@ -27,7 +27,7 @@ def target_of(subject: Subject, builtin: Builtin | None, root: Path) -> Target:
     assert function is not None
     if builtin and builtin.standalone:
         file = module_file(module := builtin.function.partition(":")[0])
-        setup = {"function": function, "file": str(file), "path": []}
+        setup: dict[str, Any] = {"function": function, "file": str(file), "path": []}
         return Target(builtin.function, setup, {f"module:{module}": content_digest(file)})
     if isinstance(subject.python, str):
         return Target(subject.python, {"function": function, "path": [str(root)]}, {})

@@ -3,6 +3,7 @@
 import os
 import re
 import sys
+from itertools import pairwise
 from pathlib import Path
 
 from redbench.subjects.config import Subject
@@ -10,18 +11,24 @@ from redbench.subjects.config import Subject
 # What a program needs to start and to trust a server.
 _INHERITED = (
     *("PATH", "HOME", "TMPDIR", "USER", "LOGNAME", "LD_LIBRARY_PATH"),
-    *("SSL_CERT_FILE", "SSL_CERT_DIR"),
+    *("PYENV_ROOT", "PYENV_VERSION", "SSL_CERT_FILE", "SSL_CERT_DIR"),
 )
 _LOCALE = "en_US.UTF-8" if sys.platform == "darwin" else "C.UTF-8"
 _SECRET_NAME = re.compile(
     r"secret|passw(or)?d|credential|(^|[_-])(api_?key|key|token|pass|pat|auth|cookie)([_-]?\d+)?$",
     re.IGNORECASE,
 )
+_SURELY_SECRET = re.compile(r"secret|passw(or)?d|api[_-]?key", re.IGNORECASE)
 _SHORTEST_SECRET = 4  # hiding every "1" would only garble messages
 
 
 def looks_secret(name: str) -> bool:
     return _SECRET_NAME.search(name) is not None
+
+
+def is_distinctive(secret: str) -> bool:
+    """Return whether a secret could not also be an ordinary word, as "ollama" or "name" could."""
+    return len(secret) >= 20 or (len(secret) >= 8 and any(map(str.isdigit, secret)))
 
 
 def minimal_environment() -> dict[str, str]:
@@ -39,15 +46,22 @@ def declared_environment(subject: Subject, root: Path) -> dict[str, str]:
 
 def secrets_of(subject: Subject, root: Path) -> tuple[str, ...]:
     """Return the values that must reach no message, the longest first."""
-    named = [*declared_environment(subject, root).items(), *subject.params.items()]
+    named = list(subject.params.items())
     argv = subject.command or ()
-    for before, word in zip(argv, argv[1:], strict=False):
+    for before, word in pairwise(argv):
         option, equals, value = word.partition("=")
         if equals and word.startswith("-"):
             named.append((option, value))
         elif before.startswith("-") and "=" not in before and not word.startswith("-"):
             named.append((before, word))
-    values = {value for name, value in named if isinstance(value, str) and looks_secret(name)}
+    values = {
+        value
+        for name, value in named
+        if isinstance(value, str) and looks_secret(name)
+        if _SURELY_SECRET.search(name) or is_distinctive(value)  # sort_key = "name" is a setting
+    }
+    environment = declared_environment(subject, root)
+    values |= {environment[name] for name in filter(looks_secret, environment)}
     if subject.endpoint and subject.endpoint.api_key_env:
         values.add(os.environ.get(subject.endpoint.api_key_env, ""))
     long_enough = (value for value in values if len(value) >= _SHORTEST_SECRET)

@@ -9,6 +9,8 @@ from __future__ import annotations
 
 import sys
 
+if sys.hexversion < 0x03090000:
+    sys.exit("redbench needs Python 3.9 or later as a subject's interpreter")
 if __name__ == "__main__" and not getattr(sys.flags, "safe_path", False):
     del sys.path[0]  # this folder's modules are not the subject's
 
@@ -239,6 +241,7 @@ class Worker:
 
 
 if __name__ == "__main__":
+    sys.stdout.reconfigure(line_buffering=True)  # type: ignore[union-attr]
     worker = Worker()
     if worker.start():
         for line in worker.incoming:
