@@ -6,15 +6,13 @@ from typing import Any
 from redbench.records.text import counted
 from redbench.records.values import Distribution, NotObserved
 from redbench.report.figures import UNKNOWN, amount, dollars, number, percentile, sample, share
-from redbench.report.table import Table
+from redbench.report.table import Table, fits
 from redbench.scoring.folder import Results
 from redbench.scoring.gates import GateCheck, describe_gate
 from redbench.scoring.labels import arm_labels
 from redbench.scoring.rows import Row
 
 Columns = dict[str, Callable[[Any], str]]
-
-_WITH_INTERVALS = 2  # more headline columns than this leave room for the first one's alone
 
 
 class RunTables:
@@ -101,24 +99,30 @@ class RunTables:
             kinds.setdefault(self._run.arms[row.arm].stage or tasks[row.suite], []).append(row)
         for task, rows in kinds.items():
             headline = list(dict.fromkeys(name for row in rows for name in row.headline))
-            names = [name for name in headline if _observed(rows, name)][:4] or headline[:1]
-            if not names:
-                continue
-            columns: Columns = {"failed": lambda row: f"{row.failed:,}/{row.trials:,}"}
-            for name in names:
-                columns[name] = _share_column(
-                    name, len(names) <= _WITH_INTERVALS or name == names[0]
-                )
-            notes = _reasons(rows, names)
-            if judged := [name for name in names if any(name in row.model_judged for row in rows)]:
-                model = self._run.judge and self._run.judge.endpoint.get("model")
-                notes.append(f"Model-judged by {model}: {', '.join(judged)}.")
-            notes += [
-                f"{' / '.join(self._names(row))}: {counted(row.skipped, 'trial')} skipped."
-                for row in rows
-                if row.skipped
-            ]
-            yield self._table(f"Accuracy of {task}, with 95% intervals", rows, columns, notes)
+            if names := [name for name in headline if _observed(rows, name)] or headline[:1]:
+                # The fullest table that fits: intervals go first, then the last columns.
+                choices = [
+                    (names, names),
+                    *((names[:n], names[:1]) for n in range(len(names), 0, -1)),
+                ]
+                tables = [self._accuracy_table(task, rows, *choice) for choice in choices]
+                yield next((table for table in tables if fits(table)), tables[-1])
+
+    def _accuracy_table(
+        self, task: str, rows: Sequence[Any], names: list[str], with_intervals: list[str]
+    ) -> Table:
+        columns: Columns = {"failed": lambda row: f"{row.failed:,}/{row.trials:,}"}
+        columns |= {name: _share_column(name, name in with_intervals) for name in names}
+        notes = _reasons(rows, names)
+        if judged := [name for name in names if any(name in row.model_judged for row in rows)]:
+            model = self._run.judge and self._run.judge.endpoint.get("model")
+            notes.append(f"Model-judged by {model}: {', '.join(judged)}.")
+        notes += [
+            f"{' / '.join(self._names(row))}: {counted(row.skipped, 'trial')} skipped."
+            for row in rows
+            if row.skipped
+        ]
+        return self._table(f"Accuracy of {task}, with 95% intervals", rows, columns, notes)
 
     def _cost(self) -> Table:
         rows = self._records["cost"].rows

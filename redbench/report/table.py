@@ -12,6 +12,7 @@ from redbench.records.text import printable
 WIDTH = 80
 _GAP = "  "
 _NARROWEST = 8
+_LONG_LABEL = 18
 
 
 @frozen
@@ -34,6 +35,13 @@ def blocks_as_text(blocks: Iterable[Block]) -> str:
 
 def blocks_as_markdown(blocks: Iterable[Block]) -> str:
     return "\n\n".join(markdown_text(b) if isinstance(b, str) else as_markdown(b) for b in blocks)
+
+
+def fits(table: Table) -> bool:
+    """Return whether the table fits the terminal, if only its long labels wrap."""
+    widths = [max(map(_width, column)) for column in zip(table.header, *table.rows, strict=True)]
+    labels = [min(width, _LONG_LABEL) for width in widths[: table.labels]]
+    return sum(labels + widths[table.labels :]) + len(_GAP) * (len(widths) - 1) <= WIDTH
 
 
 def as_text(table: Table) -> str:

@@ -89,7 +89,7 @@ def test_a_refusal_spends_nothing(project, arguments, config, code, message):
 
 def test_the_observation_is_on_disk_before_a_subject_sees_a_case(project):
     body = "assert 'first_observation' in open('manifests/exam.toml').read()"
-    hold_out(project, body)
+    hold_out(project, body, limit=0.99)
     done = project.json(*FIRST, "--yes", "--subject", "mine", "--subject", "rules", exit=1)
     assert [row["failed"] for row in done["accuracy"]["rows"]] == [0, 0]
 

@@ -5,7 +5,7 @@ from typing import Any
 import click
 from click.core import ParameterSource
 
-from redbench.cli.options import checkout_option, prepare_option
+from redbench.cli.options import checkout_option, key_option, prepare_option
 from redbench.cli.output import confirm, emit, json_option
 
 _WITH_RESUME = ("models", "max_usd", "key", "checkouts", "prepare", "cluster")
@@ -46,7 +46,7 @@ _MODELS = ("url", "chat", "embedding", "judge", "api_key_env")
 @click.option("--cluster", metavar="ADDRESS", help="Spread the trials over this Dask cluster.")
 @click.option("--estimate", is_flag=True, help="Print trials, calls and price, and run nothing.")
 @click.option("--yes", is_flag=True, help="Confirm the only run of a held-out suite.")
-@click.option("--key", type=click.Path(path_type=Path), help="The age key of a sealed suite.")
+@key_option
 @click.option("--out", type=click.Path(path_type=Path), help="The folder of a development run.")
 @click.option("--resume", metavar="RUN", help="Go on with an interrupted run.")
 @checkout_option
