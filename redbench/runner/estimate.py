@@ -1,7 +1,6 @@
 """What a run would take, worked out without starting a subject or calling a model."""
 
 from collections.abc import Iterator, Sequence
-from pkgutil import resolve_name
 from typing import Unpack
 
 from attrs import frozen
@@ -16,7 +15,7 @@ from redbench.runner.job import Job, resolve
 from redbench.runner.request import Request, RunOptions
 from redbench.scoring.labels import arm_labels
 from redbench.scoring.run import Arm
-from redbench.subjects.builtin import builtin_of
+from redbench.subjects.builtin import builtin_of, for_one_arm
 
 _NAMES = ("calls", "input_tokens", "max_output_tokens", "usd_low", "usd_high")
 
@@ -82,7 +81,7 @@ def _subject_metrics(job: Job, arm: Arm, suite: str) -> dict[str, Value | NotObs
     if builtin is None or builtin.estimate is None or subject.endpoint is None:
         unknown = NotObserved("the subject decides its own calls; try it with --limit 5")
         return dict.fromkeys(_NAMES, unknown)
-    calls_for = resolve_name(builtin.estimate)
+    calls_for = for_one_arm(builtin.estimate)
     requests = (task.request(entry.case) | {"params": arm.params} for entry in job.entries[suite])
     calls = [call for request in requests for call in calls_for(request)]
     return _priced(job, subject.endpoint, calls, arm.repeats)

@@ -43,11 +43,13 @@ class AccuracyTally(Tally):
         self._slices: defaultdict[str, Pool] = defaultdict(Pool)
         self._unscored = 0
         self._unjudged = 0
+        self._answered = False
 
     def add(self, trial: Trial, answer: Any) -> None:
         if trial.failure is not None and trial.failure.kind == "scorer":
             self._unjudged += 1
             self._unscored += not trial.counts
+        self._answered |= not trial.subject_failed
         group = self.cell.groups[trial.case]
         self._whole.add(group, trial.counts)
         for name, counts in trial.slices.items():
@@ -56,7 +58,7 @@ class AccuracyTally(Tally):
     def rows(self, head: dict[str, Any]) -> list[AccuracyRow]:
         metrics = self.cell.task.metrics()
         figures = {metric.name: self._figure(self._whole, metric) for metric in metrics}
-        possible = [metric for metric in metrics if not self._whole.lacks(metric)]
+        possible = [metric for metric in metrics if not self._lacks(metric)]
         slices = {
             name: Slice(
                 {
@@ -79,10 +81,14 @@ class AccuracyTally(Tally):
         )
         return [row]
 
+    def _lacks(self, metric: Metric) -> str | None:
+        # Failing every trial must score 0, and not pass for a subject that does other work.
+        return self._whole.lacks(metric) if self._answered else None
+
     def _figure(self, pool: Pool, metric: Metric) -> Figure:
         # Leaving those trials out, or counting them as wrong, would both give a false number.
         if lost := self._unjudged if metric.judged else self._unscored:
             return NotObserved(f"incomplete: the scorer failed on {counted(lost, 'trial')}")
-        if reason := self._whole.lacks(metric):
+        if reason := self._lacks(metric):
             return NotObserved(reason)
         return pool.figure(metric)

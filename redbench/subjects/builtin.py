@@ -1,6 +1,7 @@
 """The subjects that come with a task."""
 
 from collections.abc import Mapping
+from pkgutil import resolve_name
 from typing import Any
 
 from redbench.records.convert import parse
@@ -18,6 +19,12 @@ def builtin_of(subject: Subject) -> Builtin | None:
         mend = choices(subject.builtin, known)
         raise InputError(f"builtin: {subject.task} has no subject {subject.builtin!r}; {mend}")
     return known[subject.builtin]
+
+
+def for_one_arm(target: str) -> Any:
+    """Return the function that a built-in names, or a new instance if it names a class."""
+    found = resolve_name(target)
+    return found() if isinstance(found, type) else found
 
 
 def check_params(subject: Subject, params: Mapping[str, Any], where: str) -> None:

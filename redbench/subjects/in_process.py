@@ -3,7 +3,6 @@
 import asyncio
 import time
 from pathlib import Path
-from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any
 
 from attrs import evolve
@@ -12,6 +11,7 @@ from redbench.endpoint.errors import EndpointFault
 from redbench.records.errors import RedbenchError
 from redbench.subjects import replies
 from redbench.subjects.base import Driver, Request
+from redbench.subjects.builtin import for_one_arm
 from redbench.subjects.config import Subject
 from redbench.subjects.modules import sources_beside
 from redbench.tasks.bench import Event, Failure, Interrupt, Reply, TrialFailed
@@ -25,7 +25,7 @@ class InProcessDriver(Driver):
     def __init__(self, name: str, subject: Subject, root: Path, builtin: Builtin) -> None:
         super().__init__(name, subject, root)
         self._module = builtin.function.partition(":")[0]
-        self._function = resolve_name(builtin.function)
+        self._function = for_one_arm(builtin.function)
 
     async def ask(
         self,

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import Any
 
 from attrs import Factory, frozen
@@ -28,3 +29,8 @@ class OtherTask(InputError):
 
 
 Importer = Callable[[ImportSource], Imported]
+
+
+def lazy(target: str) -> Callable[..., Any]:
+    """Return a function that imports "module:function" only when it is called."""
+    return lambda *given: resolve_name(target)(*given)

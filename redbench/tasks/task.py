@@ -10,6 +10,7 @@ from attrs import Factory, frozen
 from redbench.records.errors import InputError, choices
 from redbench.records.reading import read_json_lines, shown
 from redbench.tasks.bench import Bench, Reply, Workspace
+from redbench.tasks.ids import respelt
 from redbench.tasks.importing import Importer
 
 if TYPE_CHECKING:
@@ -94,7 +95,10 @@ class Oracle:
 
 @frozen
 class Builtin:
-    """A subject that comes with a task."""
+    """A subject that comes with a task.
+
+    An in-process `function`, or an `estimate`, may name a class: each arm calls its own instance.
+    """
 
     function: str  # "module:function", called like a user's Python subject
     baseline: bool = False  # runs when the registry has no subjects of its own
@@ -206,7 +210,14 @@ class Task(Generic[C, A]):
         return (await bench.ask(self.request(case))).answer
 
     def read_answers(self, path: Path, format: str, cases: Mapping[str, C]) -> Mapping[str, Any]:
-        """Return raw stored answers by case id."""
+        """Return raw stored answers by case id, also where an importer had to respell it."""
+        answers = {}
+        for given, answer in self._answers_in(path, format, cases).items():
+            imported = given not in cases and respelt(given) in cases
+            answers[respelt(given) if imported else given] = answer
+        return answers
+
+    def _answers_in(self, path: Path, format: str, cases: Mapping[str, C]) -> Mapping[str, Any]:
         if format in self.answer_formats:
             return self.answer_formats[format](path, cases)
         if format != "jsonl":

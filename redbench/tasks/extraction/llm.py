@@ -8,9 +8,7 @@ from typing import TYPE_CHECKING, Any
 import orjson
 
 from redbench.endpoint.call import Completion
-from redbench.endpoint.errors import excerpt
-from redbench.endpoint.unwrap import unwrap
-from redbench.tasks.bench import Failure, TrialFailed
+from redbench.tasks.asking import bad_reply, estimated_tokens, reply_text
 from redbench.tasks.extraction.chunks import split_text
 from redbench.tasks.extraction.names import name_key, type_key
 from redbench.tasks.extraction.params import LlmParams, RedstringParams
@@ -26,7 +24,6 @@ _SHAPE = (
     ' "relations": [{"source": ..., "type": ..., "target": ...}]}.'
     " A source or target is the name of an entity in your list."
 )
-_BYTES_A_TOKEN = 4
 _REDSTRING_PROMPT_TOKENS = 1000  # a guess at its instructions, schema and carried-over names
 
 
@@ -66,7 +63,7 @@ async def extract(
 
 def estimate(request: Mapping[str, Any]) -> list[tuple[int, int]]:
     params = LlmParams(**request.get("params", {}))
-    return _calls(request["text"], params, _tokens(_briefing(request, params)[0]))
+    return _calls(request["text"], params, estimated_tokens(_briefing(request, params)[0]))
 
 
 def estimate_redstring(request: Mapping[str, Any]) -> list[tuple[int, int]]:
@@ -77,11 +74,7 @@ def estimate_redstring(request: Mapping[str, Any]) -> list[tuple[int, int]]:
 
 def _calls(text: str, params: LlmParams | RedstringParams, prompt: int) -> list[tuple[int, int]]:
     chunks = split_text(text, params.chunk_size, params.shared)
-    return [(prompt + _tokens(chunk), params.max_tokens) for chunk in chunks]
-
-
-def _tokens(text: str) -> int:
-    return -(-len(text.encode()) // _BYTES_A_TOKEN)
+    return [(prompt + estimated_tokens(chunk), params.max_tokens) for chunk in chunks]
 
 
 def _briefing(request: Mapping[str, Any], params: LlmParams) -> tuple[str, dict[str, Any]]:
@@ -114,23 +107,15 @@ def _strict(properties: dict[str, Any]) -> dict[str, Any]:
 
 def _read(completion: Completion, chunk: str) -> tuple[Items, Items]:
     """Return one reply's entities and relations, or fail the trial."""
-
-    def failed(code: str, problem: str) -> TrialFailed:
-        raw = f"; it was: {excerpt(completion.text)}" if completion.text.strip() else ""
-        return TrialFailed(Failure("subject", code, f"the reply to {chunk} {problem}{raw}"))
-
-    if completion.finish_reason == "length":
-        raise failed("truncated", "was cut off; raise max_tokens or lower chunk_size")
-    if completion.finish_reason == "content_filter":
-        raise failed("filtered", "was withheld by the endpoint's content filter")
-    if not (text := unwrap(completion.text)):
-        raise failed("empty", "holds no answer")
+    reply = f"the reply to {chunk}"
+    text = reply_text(completion, reply, "raise max_tokens or lower chunk_size")
     try:
         document = orjson.loads(text)
         entities = _items(document["entities"], _FIELDS["entities"])
         return entities, _items(document.get("relations") or [], _FIELDS["relations"])
     except (ValueError, LookupError, TypeError):
-        raise failed("malformed", "is not the JSON that was asked for") from None
+        problem = f"{reply} is not the JSON that was asked for"
+        raise bad_reply(completion, "malformed", problem) from None
 
 
 def _items(listed: Any, fields: tuple[str, ...]) -> Items:

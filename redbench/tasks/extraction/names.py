@@ -8,8 +8,8 @@ from redbench.records.text import fold
 from redbench.tasks.extraction.model import Answer, Entity, Span
 
 # Thai, Lao, Myanmar, Khmer, kana, Han and Hangul do not set a name off with spaces.
-_UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
-_TOKEN = re.compile(rf"[^\W_{_UNSPACED}]+|\S")
+UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
+_TOKEN = re.compile(rf"[^\W_{UNSPACED}]+|\S")
 _words = re.compile(r"[^\W_]+").findall
 _PUNCTUATION = r"[!-/:-@\[-`{-~\u2010-\u2027]"
 _LOOSE_SPACE = re.compile(rf" (?:(?={_PUNCTUATION})|(?<={_PUNCTUATION} ))")

@@ -2,20 +2,18 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence, Set
 from pathlib import Path
-from pkgutil import resolve_name
 from typing import Any, ClassVar
 
 from redbench.records.text import counted
 from redbench.tasks.bench import Reply
 from redbench.tasks.extraction import structure
 from redbench.tasks.extraction.explain import explain_answer
-from redbench.tasks.extraction.ids import respelt
 from redbench.tasks.extraction.model import Answer, ExtractionCase, ExtractionSettings
 from redbench.tasks.extraction.names import count_variants, name_key, named_relations, occurring
 from redbench.tasks.extraction.params import LlmParams, RedstringParams
 from redbench.tasks.extraction.problems import case_problems
 from redbench.tasks.extraction.scorer import METRICS, Scorer
-from redbench.tasks.importing import Importer
+from redbench.tasks.importing import Importer, lazy
 from redbench.tasks.task import Builtin, Counts, Explanation, Metric, Score, Task
 
 WARM_UP_TEXT = (
@@ -27,7 +25,7 @@ _NOTHING = Answer(entities=())
 
 
 def _lazy(target: str) -> Callable[..., Any]:
-    return lambda *given: resolve_name(f"redbench.tasks.extraction.formats.{target}")(*given)
+    return lazy(f"redbench.tasks.extraction.formats.{target}")
 
 
 class Extraction(Task[ExtractionCase, Answer]):
@@ -107,16 +105,6 @@ class Extraction(Task[ExtractionCase, Answer]):
         gave = f"it gave {counted(len(names), 'entity', 'entities')}"
         example = f"the first is {answer.entities[0].name[:60]!r}"
         return f"{gave}, but no name that occurs in the warm-up text ({example})"
-
-    def read_answers(
-        self, path: Path, format: str, cases: Mapping[str, ExtractionCase]
-    ) -> Mapping[str, Any]:
-        """Stored answers may use the source's ids, where an importer had to respell them."""
-        answers = {}
-        for given, answer in super().read_answers(path, format, cases).items():
-            imported = given not in cases and respelt(given) in cases
-            answers[respelt(given) if imported else given] = answer
-        return answers
 
     def is_blank(self, case: ExtractionCase, answer: Answer) -> bool:
         if answer.relations or any(entity.name.strip() for entity in answer.entities):

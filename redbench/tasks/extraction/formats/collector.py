@@ -4,15 +4,11 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import Any
 
 from attrs import evolve
 
 from redbench.records.convert import dump
-from redbench.records.errors import InputError
-from redbench.records.reading import shown
 from redbench.records.text import counted
-from redbench.tasks.extraction.ids import is_safe, respelt
 from redbench.tasks.extraction.model import (
     Entity,
     ExtractionCase,
@@ -23,32 +19,17 @@ from redbench.tasks.extraction.model import (
 from redbench.tasks.extraction.names import Roster, name_key, type_key
 from redbench.tasks.extraction.problems import case_problems, relation_key
 from redbench.tasks.importing import Imported
+from redbench.tasks.intake import Intake
 
 _ANY_TYPES = ExtractionSettings()
 _inside_word = re.compile("(?<=[A-Za-z])[a-z]").match  # a sign of offsets in bytes or UTF-16
 
 
-class Collector:
+class Collector(Intake):
     def __init__(self, path: Path) -> None:
-        self._path = path
-        self._cases: list[dict[str, Any]] = []
-        self._sources: dict[str, str] = {}  # where each source id was read
-        self._folded_ids: set[str] = set()
-        self._problems: list[str] = []
+        super().__init__(path)
         self._read: Counter[str] = Counter()
-        self._notes: Counter[str] = Counter()
-        self._first_places: dict[str, str] = {}
         self._types: dict[str, dict[str, str]] = {"entity_types": {}, "relation_types": {}}
-
-    def note(self, where: str, change: str, times: int = 1) -> None:
-        """Count something that was changed or left out."""
-        if times:
-            self._notes[change] += times
-            self._first_places.setdefault(change, where)
-
-    def refuse(self, *problems: str) -> None:
-        """Keep problems for the end, so that one attempt shows them all."""
-        self._problems.extend(problems)
 
     def add(
         self, where: str, source_id: str | None, case: ExtractionCase, *, keep_ids: bool = True
@@ -72,13 +53,10 @@ class Collector:
         for key, items in (("entity_types", entities), ("relation_types", relations)):
             for item in items or ():
                 self._types[key].setdefault(type_key(item.type), item.type)
-        self._cases.append({"id": self._case_id(source_id, where), **dump(case)})
+        self.keep(where, source_id, dump(case))
 
     def finish(self, notes: Iterable[str] = ()) -> Imported:
-        if self._problems:
-            raise InputError(*self._problems)
-        if not (total := len(self._cases)):
-            raise InputError(f"{shown(self._path)}: holds no case; check the path and the format")
+        total = len(self.checked())
         read = self._read
         lines = [
             f"Read {counted(total, 'case')}, {counted(read['entity'], 'entity', 'entities')},"
@@ -88,25 +66,9 @@ class Collector:
             if ungraded := read[f"no {level}"]:
                 cases = "every case" if ungraded == total else counted(ungraded, "case")
                 lines.append(f"{level.capitalize()} are ungraded in {cases}.")
-        lines += notes
-        for change, times in self._notes.items():
-            lines.append(f"{change}: {times:,} (first at {self._first_places[change]}).")
+        lines += [*notes, *self.changes()]
         settings = {key: sorted(types.values()) for key, types in self._types.items() if types}
         return Imported(cases=self._cases, notes=lines, settings=settings)
-
-    def _case_id(self, source_id: str | None, where: str) -> str:
-        source_id = source_id or f"case-{len(self._cases) + 1:05d}"
-        if first := self._sources.get(source_id):
-            self.refuse(f"{where}: id: {source_id!r} is also at {first}; give each case its own id")
-        self._sources[source_id] = where
-        case_id = source_id
-        while not is_safe(case_id) or case_id.casefold() in self._folded_ids:
-            case_id = respelt(case_id)
-        self.note(
-            where, "Ids respelt to be safe and distinct in any letter case", case_id != source_id
-        )
-        self._folded_ids.add(case_id.casefold())
-        return case_id
 
     def _tidy(self, entity: Entity, text: str, where: str) -> Entity:
         spans = tuple(_trimmed(span, text) for span in entity.spans)

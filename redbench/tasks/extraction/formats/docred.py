@@ -10,9 +10,9 @@ from redbench.records.convert import parse
 from redbench.records.errors import InputError
 from redbench.records.reading import bulk_allocation, read_json, shown
 from redbench.tasks.extraction.formats.collector import Collector, with_needed_ids
-from redbench.tasks.extraction.ids import slug
 from redbench.tasks.extraction.model import Entity, ExtractionCase, Relation, Span
 from redbench.tasks.extraction.names import name_key
+from redbench.tasks.ids import slug
 from redbench.tasks.importing import Imported, ImportSource
 
 

@@ -9,13 +9,8 @@ from redbench.records.reading import read_json_lines, shown
 from redbench.tasks.extraction.formats.collector import Collector
 from redbench.tasks.extraction.model import ExtractionCase
 from redbench.tasks.importing import Imported, ImportSource, OtherTask
+from redbench.tasks.intake import as_text, pop_id, spellings
 from redbench.tasks.tabular import header_key
-
-
-def spellings(**others: str) -> dict[str, str]:
-    """Return the field that each accepted spelling stands for."""
-    return {word: field for field, words in others.items() for word in (field, *words.split())}
-
 
 CASE_FIELDS = spellings(
     id="case_id doc_id",
@@ -58,11 +53,9 @@ def import_jsonl(source: ImportSource) -> Imported:
 def add_case(collector: Collector, where: str, given: Mapping[str, Any]) -> None:
     """Give the collector one case in any accepted spelling, or else its problems."""
     try:
-        fields = _respell(given, CASE_FIELDS, "", collector, where)
-        case_id = fields.pop("id", None)
-        if type(case_id) not in (str, int, type(None)):
-            raise InputError(f"{where}: id: expected text or a whole number")
-        _as_text(fields, "group")
+        fields = collector.respell(given, CASE_FIELDS, "", where)
+        case_id = pop_id(fields, where)
+        as_text(fields, "group")
         lists_mentions = False
         if isinstance(items := fields.get("entities"), list):
             entities = fields["entities"] = [_entity(item, collector, where) for item in items]
@@ -76,31 +69,9 @@ def add_case(collector: Collector, where: str, given: Mapping[str, Any]) -> None
         ids = [entity.id for entity in case.entities or () if entity.id is not None]
         # An id that several mentions share says that they are one thing, and is kept.
         keep_ids = not lists_mentions or len(set(ids)) < len(ids)
-        collector.add(where, None if case_id is None else str(case_id), case, keep_ids=keep_ids)
+        collector.add(where, case_id, case, keep_ids=keep_ids)
     except InputError as error:
         collector.refuse(*error.problems)
-
-
-def _respell(
-    given: Mapping[str, Any], known: Mapping[str, str], owner: str, collector: Collector, where: str
-) -> dict[str, Any]:
-    fields: dict[str, Any] = {}
-    for key, value in given.items():
-        field = known.get(key) or known.get(header_key(key))
-        # Beside the field's own name, another spelling is some other fact.
-        if field is None or (field != key and field in given):
-            collector.note(where, f"Values of the {owner}field {key[:40]!r} left out")
-        elif field in fields:
-            raise InputError(f"{where}: {key}: a second field gives the {field}; remove one")
-        elif value is not None:
-            fields[field] = value
-    return fields
-
-
-def _as_text(fields: dict[str, Any], *keys: str) -> None:
-    for key in keys:
-        if type(fields.get(key)) is int:
-            fields[key] = str(fields[key])
 
 
 def _entity(item: Any, collector: Collector, where: str) -> Any:
@@ -108,8 +79,8 @@ def _entity(item: Any, collector: Collector, where: str) -> Any:
         keys = ("name", "type") if len(item) == 2 else ("start", "end", "type")
         return dict(zip(keys, item, strict=True))
     if isinstance(item, dict):
-        item = _respell(item, _ENTITY_FIELDS, "entity ", collector, where)
-        _as_text(item, "id")
+        item = collector.respell(item, _ENTITY_FIELDS, "entity ", where)
+        as_text(item, "id")
     return item
 
 
@@ -126,6 +97,6 @@ def _relation(item: Any, collector: Collector, where: str) -> Any:
     if isinstance(item, list) and len(item) == 3:
         item = dict(zip(("source", "type", "target"), item, strict=True))
     if isinstance(item, dict):
-        item = _respell(item, _RELATION_FIELDS, "relation ", collector, where)
-        _as_text(item, "source", "target")
+        item = collector.respell(item, _RELATION_FIELDS, "relation ", where)
+        as_text(item, "source", "target")
     return item

@@ -11,8 +11,9 @@ from redbench.records.errors import InputError
 from redbench.records.reading import shown
 from redbench.records.text import fold
 from redbench.tasks.extraction.formats.collector import Collector
-from redbench.tasks.extraction.formats.jsonl import CASE_FIELDS, add_case, spellings
+from redbench.tasks.extraction.formats.jsonl import CASE_FIELDS, add_case
 from redbench.tasks.importing import Imported, ImportSource, OtherTask
+from redbench.tasks.intake import spellings, split_cell
 from redbench.tasks.tabular import read_table
 
 _COLUMNS = CASE_FIELDS | spellings(
@@ -26,7 +27,6 @@ _COLUMNS = CASE_FIELDS | spellings(
     target="object tail",
     question="",
 )
-_SEPARATOR = re.compile(r"[;|\n]")
 _LISTED = {
     "entities": (re.compile(r"(.+)\(([^()]+)\)|([^()]+):([^:()]+)"), "Ilse Brandt (person)"),
     "relations": (re.compile(r"(.+?)->(.+?)->(.+)"), "Ilse Brandt -> leads -> Korva Ferries"),
@@ -115,7 +115,7 @@ def _take_gold(row: _Row, case: dict[str, Any], where: str) -> None:
     if "name" in row or "start" in row:
         entity: dict[str, Any] = {key: row[key] for key in ("name", "type") if row.get(key)}
         if row.get("aliases"):
-            entity["aliases"] = _split(row["aliases"])
+            entity["aliases"] = split_cell(row["aliases"])
         for key in ("start", "end"):
             if cell := row.get(key):
                 whole = re.fullmatch(r"([0-9]{1,12})(?:[.,]0{1,2})?", cell)
@@ -124,10 +124,6 @@ def _take_gold(row: _Row, case: dict[str, Any], where: str) -> None:
     if "target" in row:
         link = {key: row[key] for key in ("subject", "relation", "target") if row.get(key)}
         case.setdefault("relations", []).extend([link] if link else [])
-
-
-def _split(cell: str) -> list[str]:
-    return [item for part in _SEPARATOR.split(cell) if (item := part.strip())]
 
 
 def _listed(cell: str, level: str, where: str) -> list[Any]:
@@ -139,7 +135,7 @@ def _listed(cell: str, level: str, where: str) -> list[Any]:
             raise InputError(f"{where}: {level}: not valid JSON ({error.msg}); {mend}") from None
     pattern, example = _LISTED[level]
     items = []
-    for item in _split(cell):
+    for item in split_cell(cell):
         # "A (x), B (y)" would otherwise pass as one entity of type y.
         several = re.search(r"\),|->.*->.*->|:.*,.*:", item)
         if several or not (found := pattern.fullmatch(item)):
