@@ -69,16 +69,6 @@ def trials(project, *arguments, exit=0):
     return list(map(json.loads, journal.read_text().splitlines()))
 
 
-def refusal(project, *arguments):
-    from click.testing import CliRunner
-
-    from redbench.cli.main import main
-
-    result = CliRunner().invoke(main, list(arguments), catch_exceptions=False)
-    assert result.exit_code, result.output
-    return result.output
-
-
 def test_a_subject_sees_the_pinned_commit_alone_whatever_another_did(project, upstream):
     declare(project, "rewriter", "witness")
     project.cli(*FREEZE, *upstream.option)
@@ -117,10 +107,10 @@ def test_a_wrong_commit_or_dirty_tree_is_refused(project, upstream):
 
 
 def test_freeze_verifies_ground_truth_at_the_commit(project, upstream):
-    assert "cannot be verified" in refusal(project, *FREEZE)
+    assert "cannot be verified" in project.cli(*FREEZE, exit=2).output
     wrong = CASE | {"ground_truth": [{"path": "dues.py", "line": 1, "contains": "old"}]}
     project.suite("code", {"charge": wrong}, "retrieval", upstream.settings)
-    assert "line 1 of dues.py lacks 'old'" in refusal(project, *FREEZE, *upstream.option)
+    assert "line 1 of dues.py lacks 'old'" in project.cli(*FREEZE, *upstream.option, exit=2).output
 
 
 def test_prepare_fetches_once_and_an_absent_repository_is_skipped(project, upstream):
@@ -153,7 +143,7 @@ def test_cases_can_name_their_own_commits(project, upstream):
     files = {t["case"]: t["answer"]["results"] for t in trials(project, "run", *upstream.option)}
     assert files == {"before": ["dues.py"], "after": ["dues.py", "fix.py"]}
     project.suite("code", {"a": cases["after"] | {"commit": "a" * 40}}, "retrieval", settings)
-    assert "lacks commit" in refusal(project, *FREEZE, *upstream.option)
+    assert "lacks commit" in project.cli(*FREEZE, *upstream.option, exit=1).output
 
 
 def test_training_traces_that_share_a_commit_stop_the_run(project, upstream):
@@ -188,3 +178,37 @@ def test_exposure_follows_the_query_and_repository_not_the_commit():
     assert first == input_text("git@example.invalid:port/office", "b")
     assert first != input_text("https://example.invalid/port/other.git", "a")
     assert first != input_text("https://example.invalid/port/office.git", "a", "another")
+
+
+def test_a_corvint_case_runs_on_a_linked_worktree(project, upstream, tmp_path):
+    upstream.git("worktree", "add", "--detach", tmp_path / "linked", upstream.pinned)
+    case = {"id": "charge", "mode": "query", "text": CASE["query"], "budget_bytes": 26}
+    case |= {"ground_truth": CASE["ground_truth"], "expected": {"critical": CASE["critical"]}}
+    cases = {"repository": "port/office", "commit": upstream.pinned, "cases": [case]}
+    path = project.write("office.json", json.dumps(cases))
+    provenance = ("--source", "original", "--licence", "CC0-1.0", "--labelled-by", "model")
+    project.cli("import", "corvint", path, "--suite", "theirs", *provenance)
+    option = ("--checkout", f"office={tmp_path / 'linked'}")
+    project.cli("freeze", "theirs", "--partition", "development", *option)
+    run = project.json("run", "--suite", "theirs", "--subject", "bm25", *option)["run"]
+    [row] = project.read_json(f"{run}/accuracy.json")["rows"]
+    names = ("recall", "critical_misses", "packet_bytes", "budget_compliance")
+    assert [row["metrics"][name]["value"] for name in names] == [1, 0, 27, 0]
+    assert "not_observed" in row["metrics"]["abstention_accuracy"]
+
+
+def test_a_streaming_subject_gets_a_time_to_its_first_correct_result(project):
+    project.write(
+        "mine.py",
+        """
+        def stream(request, progress):
+            progress(id="b")
+            progress(id="a")
+            return {"results": ["b", "a"]}
+        """,
+    )
+    project.write("redbench.toml", '[subjects.mine]\ntask = "retrieval"\npython = "mine:stream"')
+    project.suite("code", {"1": {"query": "q", "judgments": {"a": 1}}}, "retrieval")
+    project.cli(*FREEZE)
+    [trial] = trials(project, "run")
+    assert trial["samples"]["first_correct_s"] == [trial["events"][1]["at_s"]]

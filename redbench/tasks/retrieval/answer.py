@@ -1,12 +1,13 @@
 """What a retrieval subject answers, and the order in which it is read."""
 
+from collections.abc import Sequence
 from itertools import pairwise
 from typing import cast
 
 from attrs import frozen
 
 from redbench.tasks.retrieval.model import State
-from redbench.tasks.retrieval.selectors import Selector, selector
+from redbench.tasks.retrieval.selector import Selector, selector
 
 
 @frozen(kw_only=True)
@@ -62,10 +63,11 @@ class Answer:
                 return items
         return sorted(items, key=lambda item: (item.score, item.target(files).path), reverse=True)
 
-    def ranking(self, files: bool) -> list[str]:
+    def ranking(self, files: bool) -> Sequence[str]:
         """Return each document or file once, at its best rank."""
         if not files and type(self.results) is tuple and set(map(type, self.results)) <= {str}:
-            return list(dict.fromkeys(cast(tuple[str, ...], self.results)))
+            ids = cast(tuple[str, ...], self.results)
+            return ids if len(set(ids)) == len(ids) else list(dict.fromkeys(ids))
         return list(dict.fromkeys(item.target(files).path for item in self.ordered(files)))
 
     def _listed_scores(self) -> list[float]:

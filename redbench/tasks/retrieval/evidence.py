@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from redbench.tasks.retrieval.answer import Answer
 from redbench.tasks.retrieval.model import RetrievalCase
 from redbench.tasks.retrieval.packet import Weighed
-from redbench.tasks.retrieval.selectors import selector
+from redbench.tasks.retrieval.selector import selector
 from redbench.tasks.task import Counts
 
 

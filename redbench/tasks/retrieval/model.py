@@ -8,7 +8,7 @@ from typing import Any, Literal
 from attrs import Factory, frozen
 
 from redbench.records.errors import choices
-from redbench.tasks.retrieval.selectors import selector
+from redbench.tasks.retrieval.selector import selector
 from redbench.tasks.task import Case, Settings
 
 State = Literal["ready", "out_of_scope", "needs_widening"]

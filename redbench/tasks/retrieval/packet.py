@@ -6,6 +6,7 @@ This is all that needs the corpus. What it finds is journalled, so that scoring 
 import re
 from collections.abc import Iterator, Sequence
 from functools import cache
+from itertools import islice
 
 from attrs import frozen
 
@@ -13,9 +14,10 @@ from redbench.records.errors import choices
 from redbench.tasks.retrieval.answer import Result
 from redbench.tasks.retrieval.corpus import Corpus
 from redbench.tasks.retrieval.model import RetrievalCase
-from redbench.tasks.retrieval.selectors import Selector, selector
+from redbench.tasks.retrieval.selector import Selector, selector
 from redbench.tasks.retrieval.symbols import symbol_lines
 
+_SEARCHED_FOR_A_HINT = 20_000
 _LINE = re.compile(r"[^\n]*\n|[^\n]+")
 
 
@@ -133,7 +135,8 @@ class Reader:
 
 def missing(name: str, corpus: Corpus) -> str:
     ending = name.rpartition("/")[2].lower()
-    alike = [other for other in corpus.names if other.lower().rpartition("/")[2] == ending]
+    candidates = islice(corpus.names, _SEARCHED_FOR_A_HINT)
+    alike = [other for other in candidates if other.lower().rpartition("/")[2] == ending]
     mend = choices(name, sorted(alike)[:5]) if alike else "correct it"
     return f"the corpus has no {name!r}; {mend}"
 

@@ -23,7 +23,7 @@ from redbench.tasks.retrieval.model import (
 )
 from redbench.tasks.retrieval.packet import Reader, Weighed, missing
 from redbench.tasks.retrieval.ranked import ranked_counts
-from redbench.tasks.retrieval.selectors import selector
+from redbench.tasks.retrieval.selector import selector
 from redbench.tasks.retrieval.shelf import Shelf, collection
 from redbench.tasks.retrieval.training import overlapping
 from redbench.tasks.task import Builtin, Explanation, Metric, Score, Task
@@ -117,9 +117,9 @@ class Retrieval(Task[RetrievalCase, Answer]):
             if corpus := shelf.corpus(case):
                 for fault in Reader(corpus, case, self.settings.has_files).faults():
                     yield f"{case_id}: {fault}"
-                for name, grade in (case.judgments or {}).items():
-                    if grade > 0 and name not in corpus.names and not partial:
-                        yield f"{case_id}: judgments: {missing(name, corpus)}"
+                relevant = (name for name, grade in (case.judgments or {}).items() if grade > 0)
+                if not partial and (lacked := [n for n in relevant if n not in corpus.names]):
+                    yield f"{case_id}: judgments: {missing(lacked[0], corpus)}"
             elif case.is_evidence and (absence := shelf.absence(case)) not in absences:
                 absences.add(absence)
                 yield f"{case_id}: its gold cannot be verified: {absence}"
@@ -198,7 +198,7 @@ class Retrieval(Task[RetrievalCase, Answer]):
         ranking = self._ranking(case, answer)
         return explain_ranking(self.wording(case), case.grades, ranking, self._level(case))
 
-    def _ranking(self, case: RetrievalCase, answer: Answer | None) -> list[str]:
+    def _ranking(self, case: RetrievalCase, answer: Answer | None) -> Sequence[str]:
         return answer.ranking(self.settings.has_files)[: case.limit] if answer else []
 
     def _level(self, case: RetrievalCase) -> int:

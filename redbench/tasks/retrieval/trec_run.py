@@ -1,47 +1,65 @@
 """Reading a stored TREC run."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from array import array
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from itertools import groupby
 from math import isfinite, isnan
-from operator import countOf, gt
+from operator import countOf, gt, itemgetter
 from pathlib import Path
 from typing import Any
 
 from redbench.records.errors import InputError
-from redbench.records.reading import MAX_LINE_CHARS, bulk_allocation, open_text, shown
+from redbench.records.reading import MAX_LINE_CHARS, open_text, shown
 from redbench.records.text import counted
 
-Columns = tuple[Sequence[str], Sequence[str], Sequence[float]]  # topics, documents, scores
+Columns = tuple[list[str], list[str], list[float]]  # topics, documents, scores
 
 _BLOCK_CHARS = 2**16
 
 
-def read_run(path: Path, cases: Mapping[str, Any]) -> dict[str, dict[str, list[str]]]:
+class _Rankings(Mapping[str, Any]):
+    """Each ranking is one string until it is asked for: millions of small ones fill the memory."""
+
+    def __init__(self, joined: dict[str, str]) -> None:
+        self._joined = joined
+
+    def __getitem__(self, topic: str) -> dict[str, list[str]]:
+        return {"results": self._joined[topic].split()}
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._joined)
+
+    def __len__(self) -> int:
+        return len(self._joined)
+
+
+def read_run(path: Path, cases: Mapping[str, Any]) -> Mapping[str, Any]:
     """Return each case's ranking: by score, then by id, both descending. Ranks are ignored."""
-    rows: dict[str, tuple[list[str], list[float]]] = {case_id: ([], []) for case_id in cases}
-    with bulk_allocation():
-        for topics, documents, scores in _run_blocks(path):
-            end = 0
-            for topic, lines in groupby(topics):
-                start, end = end, end + len(list(lines))
-                if topic in rows:
-                    rows[topic][0].extend(documents[start:end])
-                    rows[topic][1].extend(scores[start:end])
-        if not any(documents for documents, _ in rows.values()):
-            raise InputError(
-                f"{shown(path)}: none of its topics is a case of the suite; check the file"
-            )
-        return {topic: {"results": _ranked(path, topic, *rows.pop(topic))} for topic in cases}
+    rows: dict[str, tuple[list[str], array[float]]] = {topic: ([], array("d")) for topic in cases}
+    for topics, documents, scores in _run_blocks(path):
+        end = 0
+        for topic, lines in groupby(topics):
+            start, end = end, end + len(list(lines))
+            if topic in rows:
+                rows[topic][0].append(" ".join(documents[start:end]))
+                rows[topic][1].fromlist(scores[start:end])
+    if not any(pieces for pieces, _ in rows.values()):
+        raise InputError(
+            f"{shown(path)}: none of its topics is a case of the suite; check the file"
+        )
+    return _Rankings({topic: _ranked(path, topic, *rows.pop(topic)) for topic in cases})
 
 
-def _ranked(path: Path, topic: str, documents: list[str], scores: list[float]) -> list[str]:
+def _ranked(path: Path, topic: str, pieces: list[str], packed: "array[float]") -> str:
+    joined, scores = " ".join(pieces), packed.tolist()
+    documents = joined.split()
     if len(set(documents)) < len(documents):
         twice = next(name for name, same in groupby(sorted(documents)) if len(list(same)) > 1)
         raise InputError(f"{shown(path)}: topic {topic} lists {twice!r} twice; keep one line")
     if all(map(gt, scores, scores[1:])):
-        return documents
-    return [name for _, name in sorted(zip(scores, documents, strict=True), reverse=True)]
+        return joined
+    return " ".join(map(itemgetter(1), sorted(zip(scores, documents, strict=True), reverse=True)))
 
 
 def _run_blocks(path: Path) -> Iterator[Columns]:
