@@ -44,6 +44,10 @@ def json_bytes(plain: Any) -> bytes:
     return orjson.dumps(plain, option=orjson.OPT_INDENT_2 | orjson.OPT_APPEND_NEWLINE)
 
 
+def record_line(record: object) -> bytes:
+    return orjson.dumps(dump_record(record), option=orjson.OPT_APPEND_NEWLINE)
+
+
 def write_record(path: Path, record: object) -> None:
     """Write a record once, or raise FileExistsError."""
     write_once(path, json_bytes(dump_record(record)))

@@ -3,7 +3,7 @@
 import errno
 import os
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -11,13 +11,13 @@ from pathlib import Path
 DRAFT_SUFFIX = ".partial"
 
 
-def write_once(path: Path, data: bytes) -> None:
+def write_once(path: Path, data: bytes | Iterable[bytes]) -> None:
     """Create `path` atomically and durably, or raise FileExistsError."""
     with _draft(path, data) as draft:
         os.link(draft, path)
 
 
-def replace_file(path: Path, data: bytes) -> None:
+def replace_file(path: Path, data: bytes | Iterable[bytes]) -> None:
     """Create or replace `path` atomically and durably. Never for evidence."""
     with _draft(path, data) as draft:
         draft.replace(path)
@@ -45,11 +45,11 @@ def new_folder(path: Path) -> Iterator[Path]:
 
 
 @contextmanager
-def _draft(path: Path, data: bytes) -> Iterator[Path]:
+def _draft(path: Path, data: bytes | Iterable[bytes]) -> Iterator[Path]:
     draft = _draft_path(path)
     try:
         with draft.open("xb") as file:
-            file.write(data)
+            file.writelines([data] if isinstance(data, bytes) else data)
             file.flush()
             os.fsync(file.fileno())
         yield draft

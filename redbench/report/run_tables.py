@@ -153,6 +153,12 @@ class RunTables:
             for check in oracle.checks
             if check.status != "PASS"
         ]
+        notes += [
+            f"Not checked: {name} ({self._labels[row.arm]}): {reason}"
+            for row in rows
+            for oracle in row.cases.values()
+            for name, reason in oracle.left_out.items()
+        ]
         return self._table("Oracle: was all the work done?", rows, columns, notes)
 
     def _gates(self) -> Table:

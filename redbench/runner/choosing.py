@@ -7,6 +7,7 @@ from redbench.registry.frozen import FrozenSuite, draft_names, frozen_names, loa
 from redbench.registry.layout import Registry
 from redbench.runner.config import Config, check_names
 from redbench.runner.request import Request, Subjects
+from redbench.runner.stages import FED_BUILTINS
 from redbench.subjects.config import Subject
 from redbench.tasks.catalog import task_class, task_names
 
@@ -32,6 +33,10 @@ def _default_suites(registry: Registry, config: Config, request: Request) -> lis
         f"suite {name} is not frozen; run `redbench freeze {name} --partition development`"
         for name in drafts
     ]
+    for name in [name for name, suite in ready.items() if suite.absent or suite.sealed]:
+        mends.append(
+            f"suite {name} is {'sealed' if ready.pop(name).sealed else 'not on this machine'}"
+        )
     if not ready:
         raise Refusal(
             *mends
@@ -63,8 +68,15 @@ def _wanted_tasks(config: Config, subjects: Subjects) -> set[str] | None:
     if isinstance(subjects, Mapping):
         tasks = {s.task if isinstance(s, Subject) else None for s in subjects.values()}
         return None if None in tasks or not tasks else {task for task in tasks if task}
-    names = subjects or list(config.subjects)
+    names = subjects or list(_default_subjects(config))
     return {task for name in names for task in _tasks_of(config, name)} or None
+
+
+def _default_subjects(config: Config) -> dict[str, Subject]:
+    """A later stage has nothing to work on outside its plan."""
+    fed = {name for plan in config.plans.values() for name in (*plan.embedders, *plan.chat_models)}
+    subjects = config.subjects.items()
+    return {name: s for name, s in subjects if name not in fed and s.builtin not in FED_BUILTINS}
 
 
 def _tasks_of(config: Config, name: str) -> list[str]:
@@ -84,7 +96,7 @@ def choose_subjects(
     if request.subjects:
         subjects = named_subjects(config, request.subjects, tasks)
     elif config.subjects:
-        subjects = {name: s for name, s in config.subjects.items() if s.task in tasks}
+        subjects = {name: s for name, s in _default_subjects(config).items() if s.task in tasks}
     else:
         subjects = {name: s for task in tasks for name, s in _baselines(task).items()}
     for name, subject in subjects.items():

@@ -6,10 +6,8 @@ from pathlib import Path
 from types import TracebackType
 from typing import Self
 
-import orjson
-
 from redbench.records.errors import Refusal
-from redbench.records.profile import dump_record
+from redbench.records.profile import record_line
 from redbench.records.reading import shown
 
 _BLOCK = 1 << 16
@@ -38,7 +36,7 @@ class Journal:
         os.close(self._descriptor)
 
     def append(self, record: object) -> None:
-        line = orjson.dumps(dump_record(record), option=orjson.OPT_APPEND_NEWLINE)
+        line = record_line(record)
         try:
             while line:
                 line = line[os.write(self._descriptor, line) :]

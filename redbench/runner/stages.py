@@ -24,6 +24,7 @@ _STAGES: dict[Stage, tuple[str, str, str, str]] = {
     "retrieval": ("embedders", "qa", "graph-retrieval", "embedding_model"),
     "answers": ("chat_models", "qa", "graph-answer", "model"),
 }
+FED_BUILTINS = ("graph-retrieval", "graph-answer")
 
 
 def stage_subjects(config: Config, plan: Plan) -> dict[str, tuple[Stage, Subject]]:

@@ -1,19 +1,20 @@
 """Writing a run's folder."""
 
+import filecmp
 import os
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from redbench.records.digest import digest_bytes
+from redbench.records.digest import digest_file
 from redbench.records.errors import InputError
 from redbench.records.profile import write_record
 from redbench.records.reading import shown
-from redbench.records.writing import replace_file, write_once
+from redbench.records.writing import write_once
 from redbench.registry.layout import Registry
 from redbench.registry.suite import Entry
-from redbench.scoring.folder import OUTCOME_FILE, Results, kept_cases_bytes
+from redbench.scoring.folder import OUTCOME_FILE, Results, kept_case_lines
 from redbench.scoring.run import Outcome, RunSuite
 
 
@@ -37,19 +38,25 @@ def keep_cases(
     results: Results, suite: RunSuite, entries: Sequence[Entry], shared: Path | None
 ) -> None:
     """Put the cases beside the trials. Runs of the same cases link to one file in `shared`."""
-    path, data = results.cases_file(suite.name), kept_cases_bytes(entries)
+    path = results.cases_file(suite.name)
     if suite.spec.external:
         with suppress(FileExistsError):
             write_once(path.with_name(".gitignore"), b"*\n")
     with suppress(FileExistsError):
-        if shared is None:
-            write_once(path, data)
-            return
-        original = shared / f"{digest_bytes(data)}.jsonl"
-        if not original.exists() or original.read_bytes() != data:
-            replace_file(original, data)
-        path.parent.mkdir(exist_ok=True)
-        os.link(original, path)
+        write_once(path, kept_case_lines(entries))
+    if shared is not None:
+        _share(path, shared / f"{digest_file(path)}.jsonl")
+
+
+def _share(path: Path, original: Path) -> None:
+    original.parent.mkdir(exist_ok=True)
+    if original.exists() and filecmp.cmp(path, original, shallow=False):
+        source, target = original, path
+    else:
+        source, target = path, original
+    link = path.with_name(".link")
+    os.link(source, link)
+    link.replace(target)
 
 
 def write_records(folder: Path, records: Mapping[str, Any], outcome: Outcome) -> None:

@@ -11,7 +11,7 @@ import orjson
 from redbench.records.convert import Json, dump, parse
 from redbench.records.digest import digest
 from redbench.records.errors import InputError, Refusal, choices
-from redbench.records.profile import parse_record, profile, read_record
+from redbench.records.profile import parse_record, profile, read_record, record_line
 from redbench.records.reading import bulk_allocation, read_json_lines, shown
 from redbench.registry.layout import Registry
 from redbench.registry.suite import Entry, make_task
@@ -34,12 +34,9 @@ class KeptCase:
     case: Json
 
 
-def kept_cases_bytes(entries: Iterable[Entry]) -> bytes:
-    lines = (
-        {"profile": "redbench-case/1", "id": e.id, "digest": e.digest, "case": dump(e.case)}
-        for e in entries
-    )
-    return b"".join(orjson.dumps(line, option=orjson.OPT_APPEND_NEWLINE) for line in lines)
+def kept_case_lines(entries: Iterable[Entry]) -> Iterator[bytes]:
+    for entry in entries:
+        yield record_line(KeptCase(entry.id, entry.digest, dump(entry.case)))
 
 
 class Results:

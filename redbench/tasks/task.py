@@ -91,6 +91,7 @@ class Oracle:
 
     checks: tuple[Check, ...]
     fingerprints: dict[str, str] = Factory(dict)
+    left_out: dict[str, str] = Factory(dict)  # checks that were not made, with the reason
 
 
 @frozen

@@ -13,6 +13,7 @@ _TOKEN = re.compile(rf"[^\W_{UNSPACED}]+|\S")
 _words = re.compile(r"[^\W_]+").findall
 _PUNCTUATION = r"[!-/:-@\[-`{-~\u2010-\u2027]"
 _LOOSE_SPACE = re.compile(rf" (?:(?={_PUNCTUATION})|(?<={_PUNCTUATION} ))")
+_FEW_NAMES = 64
 
 
 @lru_cache(maxsize=1024)  # one trial asks for each name several times
@@ -29,7 +30,19 @@ def type_key(kind: str) -> str:
 
 def occurring(names: Iterable[str], text: str) -> set[str]:
     """Return those of the names' keys that are whole words of the text."""
-    return {name for name, _, _ in _search(names, tuple(_TOKEN.findall(fold(text))))}
+    doubtful, found = set(names), set[str]()
+    if len(doubtful) <= _FEW_NAMES:  # most are settled without splitting the text into tokens
+        lowered = f" {text.lower() if text.isascii() else fold(text)} "
+        for name in tuple(doubtful):
+            start = lowered.find(name)
+            if start > 0 and name[:1].isalnum():
+                if not (lowered[start - 1].isalnum() or lowered[start + len(name)].isalnum()):
+                    found.add(name)
+            elif (first := _TOKEN.match(name)) is None or first[0] not in lowered:
+                doubtful.remove(name)
+    if doubtful := doubtful - found:
+        found.update(name for name, _, _ in _search(doubtful, tuple(_TOKEN.findall(fold(text)))))
+    return found
 
 
 def places(names: Iterable[str], text: str) -> Iterator[tuple[str, Span]]:
