@@ -9,7 +9,9 @@ from redbench.tasks.task import AnyTask
 
 _BUILT_IN = {
     "extraction": "redbench.tasks.extraction.task:Extraction",
+    "ingestion": "redbench.tasks.ingestion.task:Ingestion",
     "retrieval": "redbench.tasks.retrieval.task:Retrieval",
+    "qa": "redbench.tasks.qa.task:QA",
 }
 
 
