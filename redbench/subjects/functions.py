@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Callable
+from contextlib import ExitStack
 from functools import reduce
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
@@ -24,14 +25,28 @@ def function_name(function: Callable[..., Any]) -> str:
 
 def is_importable(value: Any) -> bool:
     """Return whether another process gets this very function or class by importing its name."""
-    name = getattr(value, "__module__", None) or ""
-    module = sys.modules.get(name)
-    if name == "__main__" or getattr(module, "__spec__", None) is None:
-        return False
     try:
-        return reduce(getattr, value.__qualname__.split("."), module) is value
-    except AttributeError:
+        found = reduce(getattr, value.__qualname__.split("."), sys.modules[value.__module__])
+    except (AttributeError, KeyError):
         return False
+    return found is value and _is_on_path(value.__module__)
+
+
+def _is_on_path(module: str) -> bool:
+    """Return False for `__main__`, and for what was loaded from a file's path, as tests may be."""
+    top = module.partition(".")[0]
+    return top != "__main__" and any(finder.find_spec(top, None) for finder in sys.meta_path)
+
+
+def pickled(function: Callable[..., Any]) -> bytes:
+    import cloudpickle
+
+    name = getattr(function, "func", function).__module__  # a partial's is its function's
+    with ExitStack() as stack:
+        if name in sys.modules and not _is_on_path(name):
+            cloudpickle.register_pickle_by_value(sys.modules[name])
+            stack.callback(cloudpickle.unregister_pickle_by_value, sys.modules[name])
+        return bytes(cloudpickle.dumps(function))
 
 
 def function_digest(function: Callable[..., Any]) -> str:

@@ -4,7 +4,6 @@ import glob
 import os
 import shutil
 from collections.abc import Iterator
-from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +16,11 @@ from redbench.records.reading import shown
 from redbench.records.text import scrub
 from redbench.subjects.config import Subject
 from redbench.subjects.functions import function_name
+from redbench.subjects.scripts import module_files, with_imports
 from redbench.subjects.variables import declared_environment, looks_secret, secrets_of
+
+# Fields that cannot hold anything private, even if a word in them is the host's name.
+_NAMES = {"task", "python", "builtin", "version", "answers_format", "cache", "cache_env"}
 
 
 def described(subject: Subject, root: Path) -> dict[str, Any]:
@@ -51,7 +54,7 @@ def described(subject: Subject, root: Path) -> dict[str, Any]:
         plain["command"] = [
             counted_by_content(word) if os.path.isfile(word) else word for word in subject.command
         ]
-    plain = {field: public(value) for field, value in plain.items()}
+    plain |= {field: public(plain[field]) for field in plain.keys() - _NAMES}
     if subject.env:
         plain["env"] = sorted(subject.variables())  # the content has the values' digests
     if subject.endpoint:
@@ -81,14 +84,18 @@ def declared_content(subject: Subject, root: Path) -> dict[str, str]:
 
 def declared_files(subject: Subject, root: Path) -> list[Path]:
     """Return the files of `files`, `training` and `answers`, and those in the command line."""
-    entries = [*subject.files, *subject.training]
+    paths = [
+        path for entry in (*subject.files, *subject.training) for path in _matches(entry, root)
+    ]
     argv = subject.command or ()
-    for before, word in pairwise(argv):
-        if before == "-m" and word.replace(".", "_").isidentifier():  # python -m package
-            package = word.partition(".")[0]
-            entries += [f"{package}.py", f"{package}/**/*.py"]
-    paths = [path for entry in entries for path in _matches(entry, root)]
-    paths += filter(None, (named_file(word, root) for word in argv[1:]))
+    for position, word in enumerate(argv):
+        if (path := named_file(word, root)) and path.suffix == ".py":
+            paths += with_imports(path, path.parent)
+        elif path and position:
+            paths.append(path)
+        elif argv[position - 1] == "-m" and word.replace(".", "_").isidentifier():
+            for module in module_files([*word.split("."), "__main__"], root):
+                paths += with_imports(module, root)
     if subject.answers:
         paths += _files_at(root / subject.answers, root)
     return list(dict.fromkeys(paths))

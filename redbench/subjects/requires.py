@@ -1,7 +1,6 @@
 """Cached environments for `requires`, built with uv."""
 
 import asyncio
-import fcntl
 import json
 import os
 import platform
@@ -9,9 +8,10 @@ import re
 import shutil
 import sys
 from collections.abc import AsyncIterator, Sequence
+from contextlib import ExitStack
 from pathlib import Path
 
-from redbench.records.cache import cache_folder
+from redbench.records.cache import cache_folder, locked
 from redbench.records.digest import digest
 from redbench.records.writing import replace_file
 from redbench.subjects.replies import Fault
@@ -37,9 +37,14 @@ async def environment(
     key = digest([wanted, str(base or sys.version_info[:2]), sys.platform, platform.machine()])
     folder = cache_folder() / "environments" / key[:24]
     folder.parent.mkdir(parents=True, exist_ok=True)
-    with folder.with_suffix(".lock").open("w") as lock:
-        while not _try_lock(lock.fileno()):
-            await asyncio.sleep(0.05)
+    (lock := folder.with_suffix(".lock")).touch()
+    with ExitStack() as held:
+        while True:
+            try:
+                held.enter_context(locked(lock, wait=False))
+                break
+            except BlockingIOError:  # another run, or another arm, is building it
+                await asyncio.sleep(0.05)
         ready = folder / "redbench-requires.txt"
         if not (ready.exists() and (folder / "bin/python").exists()):
             await _build(folder, wanted, base, _Uv(root, supervisor))
@@ -51,12 +56,12 @@ class _Uv:
     def __init__(self, root: Path, supervisor: Supervisor) -> None:
         self._root, self._supervisor = root, supervisor
 
-    async def __call__(self, *arguments: str) -> bytes:
+    async def __call__(self, *arguments: str, **env: str) -> bytes:
         from uv import find_uv_bin
 
         argv = [find_uv_bin(), "--quiet", "--color=never", *arguments]
         done = await self._supervisor.run(
-            argv, cwd=self._root, env=os.environ, timeout_s=_BUILD_TIMEOUT_S
+            argv, cwd=self._root, env=os.environ | env, timeout_s=_BUILD_TIMEOUT_S
         )
         if done.exit:
             raise Fault("requires", done.stderr.decode(errors="replace") or "uv did not finish")
@@ -84,24 +89,20 @@ async def _interpreters(base: Path | None, uv: _Uv) -> AsyncIterator[str]:
     yield str(base or sys.executable)
     if base:
         return
-    listed = json.loads(await uv("python", "list", "--only-installed", "--output-format=json"))
+    # pyenv's shims are slow to ask, and hide the versions that are not selected.
+    search = os.pathsep.join(part for part in os.get_exec_path() if not part.endswith("/shims"))
+    listed = json.loads(
+        await uv("python", "list", "--only-installed", "--output-format=json", PATH=search)
+    )
     found = [(row["version"], row["path"]) for row in listed if row["implementation"] == "cpython"]
     pyenv = Path(os.environ.get("PYENV_ROOT") or Path.home() / ".pyenv")
     found += [(path.parts[-3], str(path)) for path in pyenv.glob("versions/*/bin/python")]
     releases = [
         (tuple(map(int, version.split("."))), path)
         for version, path in found
-        if re.fullmatch(r"\d+\.\d+\.\d+", version) and "/shims/" not in path
+        if re.fullmatch(r"\d+\.\d+\.\d+", version)
     ]
     by_minor = {version[:2]: path for version, path in sorted(releases)}
     for minor in sorted(by_minor, reverse=True):
         if minor >= _OLDEST and minor != sys.version_info[:2]:
             yield by_minor[minor]
-
-
-def _try_lock(fd: int) -> bool:
-    try:
-        fcntl.flock(fd, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except BlockingIOError:
-        return False
-    return True

@@ -8,6 +8,7 @@ import asyncio
 import marshal
 import math
 import os
+import resource
 import signal
 import socket
 import subprocess
@@ -23,6 +24,7 @@ from redbench.subjects.streams import Lines, Reader, Writer
 from redbench.subjects.warden import ORDER_BYTES
 
 MAX_STREAM_BYTES = 8 * 2**20
+_OPEN_FILES = 10_240  # the most that macOS grants; each running command takes several
 
 
 @frozen(kw_only=True)
@@ -158,6 +160,7 @@ class Supervisor:
         if self._idle:
             warden = self._idle.pop()
         else:
+            _allow_open_files()
             self._wardens.append(warden := _Warden(self._adopt, self._idle))
         warden.process = Process(warden)
         warden.order(len(job), job, fds)
@@ -242,6 +245,13 @@ class Supervisor:
 
     async def __aexit__(self, *_: object) -> None:
         await self.close()
+
+
+def _allow_open_files() -> None:
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    wanted = _OPEN_FILES if hard == resource.RLIM_INFINITY else min(hard, _OPEN_FILES)
+    if 0 <= soft < wanted:
+        resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))
 
 
 async def run(argv: Sequence[str], **options: Any) -> Finished:

@@ -8,7 +8,7 @@ from typing import Any
 from attrs import frozen
 
 from redbench.subjects.config import Subject
-from redbench.subjects.functions import function_digest, function_name, is_importable
+from redbench.subjects.functions import function_digest, function_name, is_importable, pickled
 from redbench.subjects.identity import content_digest
 from redbench.subjects.modules import module_file
 from redbench.subjects.replies import Fault
@@ -42,14 +42,12 @@ def target_of(subject: Subject, builtin: Builtin | None, root: Path) -> Target:
         path = [folder for folder in path if not folder.startswith((sys.prefix, sys.base_prefix))]
     if isinstance(function, str) or by_name:
         return Target(name, {"function": name, "path": path}, {})
-    import cloudpickle
-
     try:
-        pickled, digest = cloudpickle.dumps(function).hex(), function_digest(function)
+        data, digest = pickled(function).hex(), function_digest(function)
     except Exception as error:
         raise Fault(
             "config",
             f"python: {name} cannot be sent to its own process ({error});"
             " create clients, locks and open files inside the function",
         ) from None
-    return Target(name, {"pickle": pickled, "path": path}, {f"function:{name}": digest})
+    return Target(name, {"pickle": data, "path": path}, {f"function:{name}": digest})

@@ -85,7 +85,14 @@ def test_a_subject_gets_the_gateways_token_and_never_the_key(script, monkeypatch
     assert subject.driver.secrets == ("sk-real-0123",)
 
 
-def test_a_module_run_with_m_is_content(project, started):
-    project.write("tool/__main__.py", "print(1)")
-    subject = started(command=(sys.executable, "-m", "tool"))
-    assert "file:tool/__main__.py" in subject.content and subject.ask().answer == 1
+@pytest.mark.parametrize("arguments", [("-m", "tool"), ("main.py",)])
+def test_what_a_python_script_imports_is_content(project, started, arguments):
+    project.write("main.py", "import tool.__main__")
+    project.write("tool/__main__.py", "import json\nfrom . import part\nprint(part.VALUE)")
+    project.write("tool/part.py", "from helper import VALUE")
+    project.write("tool/unused.py", "")
+    project.write("helper.py", "VALUE = 1")
+    subject = started(command=(sys.executable, *arguments))
+    files = {key for key in subject.content if key.startswith("file:")} - {"file:main.py"}
+    assert files == {"file:tool/__main__.py", "file:tool/part.py", "file:helper.py"}
+    assert subject.ask().answer == 1

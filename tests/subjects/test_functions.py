@@ -1,6 +1,7 @@
 import subprocess
 import sys
 import threading
+from importlib.util import module_from_spec, spec_from_file_location
 
 import pytest
 
@@ -92,6 +93,15 @@ def test_an_importable_function_goes_by_name(started, project, monkeypatch):
     subject = started(python=__import__("by_name").run)
     del sys.modules["by_name"]
     assert set(subject.content) == {"file:src/by_name.py", "python"} and subject.ask().answer == 1
+
+
+def test_a_function_of_a_module_that_was_loaded_by_path(started, project, monkeypatch):
+    file = project.write("far/off.py", "def one(): return 1\ndef run(request): return one()")
+    spec = spec_from_file_location("off", file)
+    monkeypatch.setitem(sys.modules, "off", module := module_from_spec(spec))
+    spec.loader.exec_module(module)
+    subject = started(python=module.run)
+    assert "function:off:run" in subject.content and subject.ask().answer == 1
 
 
 def test_what_cannot_be_sent_is_refused(opened):

@@ -68,7 +68,7 @@ def test_stale_bytecode_does_not_run(project, started, kind):
     helper.write_text("VALUE = 2")
     os.utime(helper, ns=(before.st_atime_ns, before.st_mtime_ns))
     project.write("pipeline.py", "import helper\nrun = lambda _: helper.VALUE\nprint(run(0))")
-    command = {"command": (sys.executable, "pipeline.py"), "files": ("helper.py",)}
+    command = {"command": (sys.executable, "pipeline.py")}
     assert started(**command if kind == "command" else {"python": "pipeline:run"}).ask().answer == 2
 
 
