@@ -1,0 +1,1 @@
+"""Ingestion: pipelines that store, chunk, embed and index documents."""
