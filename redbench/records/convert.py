@@ -10,6 +10,7 @@ from typing import Annotated, Any, Literal, TypeVar, Union, cast, get_args, get_
 import attrs
 import cattrs
 import cattrs.fns
+from cattrs.cols import mapping_structure_factory
 from cattrs.errors import ClassValidationError, ForbiddenExtraKeysError, IterableValidationError
 
 from redbench.records.errors import InputError, choices
@@ -79,7 +80,7 @@ def _converter(ignore_unknown: bool) -> cattrs.Converter:
         if attrs.has(cls):
             return _guarded(dict, converter.gen_structure_attrs_fromdict(cls))
         if _origin(cls) in (dict, Mapping):
-            return _guarded(dict, converter.gen_structure_mapping(cls))
+            return _guarded(dict, mapping_structure_factory(cls, converter))
         return _sequence(cls, converter)
 
     converter.register_structure_hook_factory(

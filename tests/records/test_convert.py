@@ -105,3 +105,13 @@ def test_defaults_are_left_out_and_empty_differs_from_absent():
 )
 def test_round_trip(sample):
     assert parse(Sample, dump(sample), "") == sample
+
+
+def test_a_type_that_two_classes_share_is_checked_in_both():
+    @frozen
+    class Other:
+        params: dict[str, Any]
+
+    parse(Sample, {"params": {}}, "")
+    with pytest.raises(InputError, match="params: expected a table, found a list"):
+        parse(Other, {"params": []}, "")
