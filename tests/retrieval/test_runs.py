@@ -194,7 +194,7 @@ def test_a_corvint_case_runs_on_a_linked_worktree(project, upstream, tmp_path):
     [row] = project.read_json(f"{run}/accuracy.json")["rows"]
     names = ("recall", "critical_misses", "packet_bytes", "budget_compliance")
     assert [row["metrics"][name]["value"] for name in names] == [1, 0, 27, 0]
-    assert "not_observed" in row["metrics"]["abstention_accuracy"]
+    assert "not_observed" in row["metrics"]["abstention"]
 
 
 def test_a_streaming_subject_gets_a_time_to_its_first_correct_result(project):

@@ -7,7 +7,7 @@ from redbench.tasks.retrieval.model import RetrievalSettings
 from redbench.tasks.task import Metric
 
 _DOCUMENTS_HEADLINE = ("ndcg@10", "map", "mrr", "recall@10")
-_FILES_HEADLINE = ("ndcg@10", "recall", "byte_precision", "abstention_accuracy")
+_FILES_HEADLINE = ("ndcg@10", "recall", "byte_precision", "abstention")
 
 
 def _ratio(name: str, part: str, whole: str, unobserved: str) -> Metric:
@@ -22,7 +22,7 @@ _EVIDENCE = (
     _ratio("recall", "required_found", "required", "no case has required selectors"),
     _ratio("byte_precision", "useful_bytes", "graded_bytes", "no evidence was returned"),
     _ratio("top_five_success", "top_five", "evidence", "no case has selectors"),
-    _ratio("abstention_accuracy", "abstained", "out_of_scope", "no case is out of scope"),
+    _ratio("abstention", "abstained", "out_of_scope", "no case is out of scope"),
     _ratio("state_accuracy", "right_state", "states", "no case expects a state"),
     _ratio("budget_compliance", "within_budget", "budgeted", "no case has a byte budget"),
     _faults("critical_misses", "no case has critical selectors"),
