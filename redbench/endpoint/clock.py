@@ -24,6 +24,8 @@ _TIMEVAL = struct.Struct("ll")
 _STAMP_SPACE = socket.CMSG_SPACE(_TIMEVAL.size)
 _READ_BYTES = 65536
 
+Span = tuple[float, float]
+
 
 class Stopwatch:
     """One attempt. The socket that carries it notes when bytes really left and came."""
@@ -37,8 +39,12 @@ class Stopwatch:
         self.lag_s = 0.0
         self.running = True
 
+    def span(self) -> Span:
+        return self.sent or self.began, self.received or perf_counter()
+
     def to_last_byte(self) -> float:
-        return (self.received or perf_counter()) - (self.sent or self.began)
+        first, last = self.span()
+        return last - first
 
     def to_now(self) -> float:
         return perf_counter() - (self.sent or self.began)

@@ -9,7 +9,7 @@ import orjson
 from attrs import Factory, define
 
 from redbench.endpoint.call import Attempt, Call, Completion, Kind
-from redbench.endpoint.clock import Stopwatch
+from redbench.endpoint.clock import Span, Stopwatch
 from redbench.endpoint.config import public_name
 from redbench.endpoint.errors import EndpointFault, excerpt
 from redbench.endpoint.reading import Reading
@@ -45,10 +45,17 @@ class Meter:
         self._connection = connection
         self._fault_at = 0.0
         self._flights: set[_Flight] = set()
+        self._open: list[Span] = []  # of each attempt, as the trial felt it
+        self._served: list[Span] = []  # the part of it that was the endpoint's
         self._waiting = 0
         self._held_since: float | None = None
         self._token: str | None = None
         self._closed = False
+
+    @property
+    def late_s(self) -> float:
+        """The time in which requests lay unsent or replies unread, and none was being served."""
+        return max(0.0, _covered(self._open) - _covered(self._served))
 
     async def chat(
         self,
@@ -140,8 +147,11 @@ class Meter:
                     flight.attempts.append(Attempt(fault.code, wall_s, fault.status))
                 finally:
                     wire.clock.stop(flight.watch)
+                    self._open.append((flight.watch.began, perf_counter()))
+                    self._served.append(self._open[-1])
                 await self._wait(flight, wait_s)
                 flight.watch, flight.reading = wire.clock.start(), Reading()
+            self._served[-1] = flight.watch.span()  # only a whole reply has a known end
             if flight.watch.began > self._fault_at:
                 self.fault = None
             return self._record(flight, None, 200), flight.reading
@@ -209,6 +219,15 @@ class Meter:
             self._tally_waits()
             self.calls.append(call)
         return call
+
+
+def _covered(spans: list[Span]) -> float:
+    """Return the time that the spans cover, overlaps counted once."""
+    total = reached = 0.0
+    for start, end in sorted(spans):
+        total += max(0.0, end - max(start, reached))
+        reached = max(reached, end)
+    return total
 
 
 def _rounded(seconds: float | None) -> float | None:

@@ -12,12 +12,12 @@ from urllib.request import getproxies, proxy_bypass
 import aiohttp
 from yarl import URL
 
-from redbench import __version__
 from redbench.endpoint.call import Kind
 from redbench.endpoint.clock import Clock, Stopwatch, TimedRequest
 from redbench.endpoint.config import Endpoint
 from redbench.endpoint.errors import EndpointFault
 from redbench.endpoint.reading import Events, Reading, status_fault
+from redbench.records.version import __version__
 
 MAX_BODY_BYTES = 256 * 2**20
 _CONNECT_S = 10.0

@@ -185,6 +185,12 @@ def test_a_call_that_was_already_in_flight_does_not_clear_a_fault(server, metere
     assert (meter.fault, error) == (None, None)
 
 
+def test_time_spent_on_a_failed_attempt_is_not_redbenchs_lateness(server, metered):
+    server.script(Stall())
+    meter, _ = metered(chat(), timeout_s=0.5)
+    assert meter.late_s < 0.4 < meter.calls[0].attempts[0].wall_s
+
+
 def test_closing_abandons_calls_and_refuses_more(server, metered):
     server.script(Stall())
 
@@ -234,9 +240,10 @@ def test_a_late_event_loop_is_not_the_endpoints_time(server, metered, monkeypatc
         time.sleep(0.6)
         return (await call).call
 
-    _, call = metered(block_the_loop)
+    meter, call = metered(block_the_loop)
     if stamps:
         assert call.lag_s is None and 0.049 < call.wall_s < 0.5
+        assert meter.late_s + call.wall_s > 0.6
     else:
         assert call.wall_s > call.lag_s > 0.5
 
