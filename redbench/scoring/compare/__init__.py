@@ -1,0 +1,1 @@
+"""Two arms, runs or measurements against each other."""
