@@ -1,9 +1,10 @@
 """A function object as a subject: how it reaches a worker, and a digest that follows its code."""
 
+import io
 import sys
 from collections.abc import Callable
 from contextlib import ExitStack
-from functools import reduce
+from functools import cache, lru_cache, reduce
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
@@ -16,6 +17,7 @@ _INCIDENTAL = {
     *("__pydantic_core_schema__", "__pydantic_validator__", "__pydantic_serializer__"),
     *("__pydantic_parent_namespace__", "__signature__"),
 }
+_CACHED = type(cache(len))
 
 
 def function_name(function: Callable[..., Any]) -> str:
@@ -41,12 +43,25 @@ def _is_on_path(module: str) -> bool:
 def pickled(function: Callable[..., Any]) -> bytes:
     import cloudpickle
 
+    class Pickler(cloudpickle.Pickler):  # type: ignore[misc]
+        def reducer_override(self, value: Any) -> Any:
+            return _uncached(value) or super().reducer_override(value)
+
     name = getattr(function, "func", function).__module__  # a partial's is its function's
     with ExitStack() as stack:
         if name in sys.modules and not _is_on_path(name):
             cloudpickle.register_pickle_by_value(sys.modules[name])
             stack.callback(cloudpickle.unregister_pickle_by_value, sys.modules[name])
-        return bytes(cloudpickle.dumps(function))
+        Pickler(file := io.BytesIO()).dump(function)
+    return file.getvalue()
+
+
+def _uncached(value: Any) -> Any:
+    """Reduce a function under `functools.cache`, which pickle knows only by name."""
+    if type(value) is not _CACHED or is_importable(value):
+        return None
+    parts = (lru_cache, value.cache_parameters(), value.__wrapped__)
+    return lambda wrap, options, function: wrap(**options)(function), parts
 
 
 def function_digest(function: Callable[..., Any]) -> str:
@@ -99,6 +114,8 @@ def _parts(value: Any) -> Any:
 def _reduced(value: Any) -> Any:
     import cloudpickle
 
+    if cached := _uncached(value):
+        return cached[1]
     reducer = cloudpickle.Pickler.dispatch_table.get(type(value))
     parts = reducer(value) if reducer else value.__reduce_ex__(4)
     if isinstance(parts, str):

@@ -13,6 +13,8 @@ from redbench.subjects.identity import content_digest
 
 _SITE = re.compile(r"(.*/(?:site|dist)-packages)/(.*)")
 _METADATA = re.compile(r"([^-]+)-([^-]+).*\.(?:dist|egg)-info")
+# What tasks share, but not the classes through which redbench calls them.
+_SHAPING = r"redbench\.endpoint\.unwrap|redbench\.tasks\.(?!bench\b|task\b)[\w.]+"
 
 
 class Site:
@@ -93,14 +95,14 @@ def module_file(name: str) -> Path:
 
 
 def sources_beside(name: str) -> dict[str, str]:
-    """Return the content of a module, and of those in its own package that it imports."""
+    """Return the content of a module, and of those that it imports to shape its answers."""
     package = re.escape(name.rpartition(".")[0] or name)
+    pattern = rf"^\s*(?:from|import) ({package}\.[\w.]+|{_SHAPING})"
     content: dict[str, str] = {}
     waiting = [name]
     while waiting:
         if (key := f"module:{(name := waiting.pop())}") not in content:
             content[key] = content_digest(file := module_file(name))
-            pattern = rf"^\s*(?:from|import) ({package}\.[\w.]+)"
             waiting += re.findall(pattern, file.read_text("utf-8"), re.MULTILINE)
     return content
 

@@ -34,6 +34,7 @@ class Finder:
 
 finder = Finder()
 
+@functools.cache
 def count(n):
     return n and count(n - 1) + 1
 
@@ -70,6 +71,13 @@ def test_the_digest_is_the_same_in_another_session():
 )
 def test_the_digest_follows_the_code_and_what_it_uses(old, new):
     assert digest_of(NOTEBOOK.replace(old, new)) != digest_of(NOTEBOOK)
+
+
+def test_a_notebooks_function_runs_in_a_worker(started):
+    scope = {"__name__": "__main__"}
+    exec(NOTEBOOK, scope)
+    reply = started(python=scope["subject"]).ask({"text": "Ilse runs Korva"})
+    assert reply.answer == [[["Ilse", "Korva"], 4], "PERSON"]
 
 
 def test_a_closure_runs_in_a_worker(started, project):

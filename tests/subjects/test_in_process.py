@@ -41,3 +41,4 @@ def test_failures_are_told_apart(llm, error, kind, code):
 
 def test_its_content_is_its_source(llm):
     assert {f"module:redbench.tasks.extraction.{n}" for n in ("llm", "chunks")} <= set(llm.content)
+    assert "module:redbench.endpoint.unwrap" in llm.content
