@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Literal
 
-from attrs import fields_dict, frozen
+from attrs import evolve, fields_dict, frozen
 
 from redbench.records.digest import digest, digest_file
 from redbench.records.errors import InputError, Refusal
@@ -12,6 +12,7 @@ from redbench.registry.cases import CaseReader, case_files
 from redbench.registry.layout import SUITE_FILE, Registry
 from redbench.registry.ledger import Ledger
 from redbench.registry.manifest import Manifest, Terms, digest_cases, read_manifest
+from redbench.registry.provenance import with_provenance
 from redbench.registry.rules import GUARDED, History
 from redbench.registry.seal import SEALED_FILE, Opened, is_sealed, secret_files
 from redbench.registry.suite import Entry, SuiteSpec, make_task, read_spec
@@ -19,6 +20,7 @@ from redbench.registry.suite import Entry, SuiteSpec, make_task, read_spec
 Kind = Literal[
     "manifest-edited",
     "manifest-unanchored",
+    "manifest-stale",  # it disagrees with the ledger about a first run or a retirement
     "suite-edited",
     "case-edited",
     "case-added",
@@ -83,7 +85,14 @@ def ledger_differences(name: str, manifest: Manifest, ledger: Ledger) -> Iterato
             for key in changed + _spec_changes(terms.spec, manifest.spec):
                 message = f"{key} in the manifest differs from the ledger's"
                 yield Difference("manifest-edited", name, message)
-            return
+            break
+    history = History(ledger.events.values())
+    expected = evolve(manifest, first_observation=None, retired=None)
+    held = [hold.held.frozen_digest for hold in history.holds_named(name)]
+    for frozen_digest in (*held, manifest.digest):
+        expected = with_provenance(expected, history, frozen_digest)
+    for key in _changed(Manifest, expected, manifest):
+        yield Difference("manifest-stale", name, f"{key} in the manifest differs from the ledger's")
 
 
 def compare_folder(

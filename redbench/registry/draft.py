@@ -1,6 +1,7 @@
 """A suite as it stands in its folder, checked for freezing."""
 
 from collections.abc import Mapping
+from itertools import chain
 from pathlib import Path
 
 from attrs import frozen
@@ -11,9 +12,10 @@ from redbench.records.git import git
 from redbench.records.reading import shown
 from redbench.records.text import counted
 from redbench.records.writing import replace_file
-from redbench.registry.cases import CaseReader, input_keys
+from redbench.registry.cases import CaseReader, case_files, input_keys
 from redbench.registry.layout import SUITE_FILE, Registry
 from redbench.registry.manifest import Terms, digest_cases
+from redbench.registry.seal import secret_files
 from redbench.registry.suite import (
     Entry,
     Partition,
@@ -25,6 +27,7 @@ from redbench.registry.suite import (
 from redbench.tasks.bench import Workspace
 from redbench.tasks.task import AnyTask
 
+_DATA_SUFFIXES = (".toml", ".jsonl", ".json", ".ndjson", ".yaml", ".yml", ".csv", ".tsv", ".gz")
 _IGNORE_ALL = b"# external = true keeps these cases out of git\n*\n!.gitignore\n!suite.toml\n"
 
 
@@ -38,6 +41,7 @@ class Draft:
     digests: dict[str, str]  # by case id
     inputs: dict[str, str]  # by case id
     files: dict[str, str]
+    unread: list[str]  # files that look like cases, but are not read as such
 
     def terms(self, partition: Partition, target_version: str | None) -> Terms:
         return Terms(
@@ -100,7 +104,17 @@ def read_draft(
         digests={entry.id: entry.digest for entry in entries},
         inputs=input_keys(task, entries),
         files=files,
+        unread=_unread(reader, files),
     )
+
+
+def _unread(reader: CaseReader, pinned: Mapping[str, str]) -> list[str]:
+    read = {*case_files(reader.folder), *chain.from_iterable(reader.attached.values())}
+    return [
+        name
+        for name, path in secret_files(reader.folder, pinned).items()
+        if path.suffix.lower() in _DATA_SUFFIXES and read.isdisjoint((path, path.resolve()))
+    ]
 
 
 def gold_problems(reader: CaseReader) -> list[str]:
@@ -114,6 +128,11 @@ def gold_problems(reader: CaseReader) -> list[str]:
 def draft_notes(draft: Draft) -> list[str]:
     """Return what the user should know about a suite, although it can be frozen."""
     notes = []
+    if draft.unread:
+        notes.append(
+            f"Not read: {counted(len(draft.unread), 'data file')}, such as {draft.unread[0]}. Cases"
+            " are the *.toml and *.jsonl files directly in the suite's folder."
+        )
     if repeated := len(draft.inputs) - len(set(draft.inputs.values())):
         notes.append(
             f"{counted(repeated, 'case repeats', 'cases repeat')} the input of another; give them"

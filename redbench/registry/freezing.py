@@ -32,7 +32,8 @@ from redbench.registry.neighbours import (
     own_neighbours,
     uncompared_notes,
 )
-from redbench.registry.observation import refuse, with_provenance
+from redbench.registry.observation import refuse
+from redbench.registry.provenance import with_provenance
 from redbench.registry.rules import History, development_problems, name_problems
 from redbench.registry.suite import Partition
 

@@ -5,19 +5,16 @@ from collections.abc import Iterable, Iterator, Mapping
 from attrs import evolve
 
 from redbench.records.errors import Refusal
-from redbench.registry.events import Finished, Observed, Resumed, Retired
+from redbench.registry.events import Finished, Observed, Resumed
 from redbench.registry.frozen import FrozenSuite
 from redbench.registry.layout import Registry
 from redbench.registry.ledger import Archive, locked
 from redbench.registry.manifest import (
-    FirstObservation,
-    Manifest,
-    Retirement,
     read_manifest_if_sound,
     write_manifest,
 )
+from redbench.registry.provenance import with_provenance
 from redbench.registry.rules import (
-    History,
     Hold,
     continuation_problems,
     observation_problems,
@@ -106,27 +103,6 @@ def settle(archive: Archive, name: str, frozen_digest: str) -> bool:
     return adopted or settled != manifest
 
 
-def with_provenance(manifest: Manifest, history: History, frozen_digest: str) -> Manifest:
-    """Return the manifest with what the ledger says of a freeze's first run and retirement."""
-    for retired in history.every(Retired, frozen_digest)[:1]:
-        manifest = evolve(manifest, retired=Retirement(retired.at, retired.reason))
-    for seen in history.every(Observed, frozen_digest)[:1]:
-        finishes = history.every(Finished, frozen_digest)
-        finish = next((one for one in finishes if one.run_digest == seen.run_digest), None)
-        first = FirstObservation(
-            at=seen.at,
-            frozen_digest=frozen_digest,
-            subjects=seen.subjects,
-            result=f"results/first-run/{seen.suite}",
-            run_digest=seen.run_digest,
-            resumed=len(history.every(Resumed, frozen_digest)),
-            finished_at=finish.at if finish else None,
-            passed=finish.passed if finish else {},
-        )
-        manifest = evolve(manifest, first_observation=first)
-    return manifest
-
-
 def refuse(problems: Iterable[str]) -> None:
     if found := list(problems):
         raise Refusal(*found)
@@ -166,6 +142,4 @@ def _hold(archive: Archive, suite: FrozenSuite) -> Hold:
     history = archive.history
     if hold := history.holds.get(suite.digest):
         return hold
-    if earlier := history.holds_named(suite.name):  # observed, and since frozen as development
-        return earlier[0]
     raise Refusal(*observation_problems(history, suite.name, suite.digest))

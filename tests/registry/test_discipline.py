@@ -225,6 +225,14 @@ def test_edited_terms_and_a_renamed_suite_are_found(held):
         load("g")
 
 
+def test_an_edited_verdict_in_the_manifest_is_found(held):
+    finish(begin("h"), passed=False)
+    edit(held.root / "manifests/h.toml", "mine = false", "mine = true")
+    assert differences() == [
+        ("manifest-stale", "first_observation in the manifest differs from the ledger's")
+    ]
+
+
 def test_a_lost_observation_shows_in_the_manifest(held):
     begin("h")
     next(held.root.glob("results/ledger/*observed*")).unlink()

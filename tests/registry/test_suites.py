@@ -117,6 +117,13 @@ def test_a_bad_setting_is_refused(project, extra, message):
     assert message in develop(project, "s", exit=2).stderr
 
 
+def test_unread_files_and_repeated_inputs_are_pointed_out(project):
+    project.suite("s", texts(a=SECRET, b=SECRET.lower()))
+    project.write("cases/s/more/c.toml", 'text = "x"')
+    unread, repeated = project.json("freeze", "s", "--partition", "development")["notes"]
+    assert "1 data file, such as more/c.toml" in unread and "1 case repeats" in repeated
+
+
 def test_a_link_out_of_the_suite_is_refused(project):
     project.suite("s", texts(a=SECRET))
     (project.root / "cases/s/b.toml").symlink_to(project.write("b.toml", 'text = "x"'))
