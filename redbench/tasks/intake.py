@@ -11,6 +11,11 @@ from redbench.records.reading import shown
 from redbench.tasks.ids import is_safe, respelt
 from redbench.tasks.tabular import header_key
 
+# A file with one of these beside a question is for qa, whatever else it has.
+ANSWER_FIELDS = frozenset(
+    {"answer", "answers", "gold_answer", "expected_answer", "expected", "reference", "ground_truth"}
+    | {"unanswerable", "is_impossible"}
+)
 _SEPARATOR = re.compile(r"[;|\n]")
 
 

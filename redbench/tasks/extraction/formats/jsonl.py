@@ -1,6 +1,6 @@
 """JSON Lines: redbench's own cases, and the spellings that labelling tools export."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Set
 from typing import Any
 
 from redbench.records.convert import parse
@@ -9,7 +9,7 @@ from redbench.records.reading import read_json_lines, shown
 from redbench.tasks.extraction.formats.collector import Collector
 from redbench.tasks.extraction.model import ExtractionCase
 from redbench.tasks.importing import Imported, ImportSource, OtherTask
-from redbench.tasks.intake import as_text, pop_id, spellings
+from redbench.tasks.intake import ANSWER_FIELDS, as_text, pop_id, spellings
 from redbench.tasks.tabular import header_key
 
 CASE_FIELDS = spellings(
@@ -44,10 +44,15 @@ def import_jsonl(source: ImportSource) -> Imported:
             fields = {CASE_FIELDS.get(key, key) for key in map(header_key, line)}
             if "text" not in fields:
                 raise OtherTask(f'{where}: text: missing; add the case\'s "text"')
-            if "question" in fields and not fields & {"entities", "relations"}:
+            if is_for_qa(fields, {"entities", "relations"}):
                 raise OtherTask(f"{where}: question: extraction has no questions; remove it")
         add_case(collector, where, line)
     return collector.finish()
+
+
+def is_for_qa(fields: Set[str], gold: Set[str]) -> bool:
+    """Questions may list entities too, so their answers decide."""
+    return "question" in fields and (not fields & gold or bool(fields & ANSWER_FIELDS))
 
 
 def add_case(collector: Collector, where: str, given: Mapping[str, Any]) -> None:

@@ -11,9 +11,9 @@ from redbench.records.errors import InputError
 from redbench.records.reading import shown
 from redbench.records.text import fold
 from redbench.tasks.extraction.formats.collector import Collector
-from redbench.tasks.extraction.formats.jsonl import CASE_FIELDS, add_case
+from redbench.tasks.extraction.formats.jsonl import CASE_FIELDS, add_case, is_for_qa
 from redbench.tasks.importing import Imported, ImportSource, OtherTask
-from redbench.tasks.intake import spellings, split_cell
+from redbench.tasks.intake import ANSWER_FIELDS, spellings, split_cell
 from redbench.tasks.tabular import read_table
 
 _COLUMNS = CASE_FIELDS | spellings(
@@ -26,6 +26,7 @@ _COLUMNS = CASE_FIELDS | spellings(
     relation="relation_type predicate",
     target="object tail",
     question="",
+    **dict.fromkeys(ANSWER_FIELDS, ""),
 )
 _LISTED = {
     "entities": (re.compile(r"(.+)\(([^()]+)\)|([^()]+):([^:()]+)"), "Ilse Brandt (person)"),
@@ -78,14 +79,14 @@ def _mistyped_ids(cases: Iterable[tuple[str, dict[str, Any]]]) -> Iterator[str]:
 def _meaning(cells: _Row, where: str, collector: Collector) -> _Row:
     """Return stripped cells, with `source` and `type` as the neighbouring columns explain them."""
     row = {column: cell.strip() for column, cell in cells.items()}
-    if "question" in row and not row.keys() & {"entities", "relations", "name", "target"}:
+    if is_for_qa(row.keys(), {"entities", "relations", "name", "target"}):
         raise OtherTask(f"{where}: question: extraction has no questions; remove the column")
     if "target" in row:
         if "subject" not in row and "source" in row:
             row["subject"] = row.pop("source")
         if "relation" not in row and "name" not in row and "type" in row:
             row["relation"] = row.pop("type")
-    unused = ["question"]
+    unused = ["question", *sorted(ANSWER_FIELDS)]
     if "name" not in row and "start" not in row:
         unused += ["type", "aliases", "end"]
     if "target" not in row:
