@@ -17,7 +17,8 @@ _LOG_EVERY_S = 30.0
 class TerminalListener(Listener):
     """Draws a bar on a terminal. In a log, writes a line now and then."""
 
-    def __init__(self) -> None:
+    def __init__(self, noun: str = "trials") -> None:
+        self._noun = noun
         self._bar: Progress | None = None
         self._start: tuple[float, int] | None = None
         self._logged = 0.0
@@ -40,7 +41,7 @@ class TerminalListener(Listener):
                 self._draw(done, total, eta)
         elif elapsed - self._logged >= _LOG_EVERY_S:
             self._logged = elapsed
-            note(f"{done:,}/{total:,} trials, ETA {eta}")
+            note(f"{done:,}/{total:,} {self._noun}, ETA {eta}")
 
     def close(self) -> None:
         if self._bar is not None:
@@ -52,7 +53,7 @@ class TerminalListener(Listener):
         from rich.progress import BarColumn, Progress
 
         if self._bar is None:
-            text = "{task.completed:,}/{task.total:,} trials, ETA {task.description}"
+            text = f"{{task.completed:,}}/{total:,} {self._noun}, ETA {{task.description}}"
             console = Console(stderr=True)
             self._bar = Progress(
                 BarColumn(), text, console=console, transient=True, auto_refresh=False

@@ -14,6 +14,8 @@ from redbench.scoring.rows import Row
 
 Columns = dict[str, Callable[[Any], str]]
 
+_NOTABLE_LAG_S = 0.005
+
 
 class RunTables:
     def __init__(self, results: Results) -> None:
@@ -77,6 +79,10 @@ class RunTables:
         if lagged := sum(row.lagged_calls for row in rows):
             notes.append(
                 f"No sample from {counted(lagged, 'call')} that redbench was too busy to time."
+            )
+        if any(_lags(row) for row in rows):
+            notes.append(
+                "redbench could not keep up with --jobs. Its lag is left out of these times."
             )
         return self._table("Speed: wall time of a trial", rows, columns, notes)
 
@@ -175,6 +181,13 @@ class RunTables:
         notes = [f"NOT_RUN {check.metric}: {check.reason}" for _, check in pairs if check.reason]
         header = ["suite", "subject", "gate", "value", "verdict"]
         return Table("Gates", header, cells, 3, list(dict.fromkeys(notes)))
+
+
+def _lags(row: Row) -> bool:
+    lag, wall = row.metrics.get("harness_lag_s"), row.metrics["trial_wall_s"]
+    if not isinstance(lag, Distribution) or not isinstance(wall, Distribution):
+        return False
+    return lag.p50 > max(_NOTABLE_LAG_S, wall.p50 / 10)
 
 
 def _read(check: GateCheck) -> str:

@@ -15,7 +15,7 @@ from redbench.records.errors import InputError
 from redbench.records.writing import replace_file
 from redbench.runner.rig import Rig
 from redbench.runner.schedule import Slot
-from redbench.runner.stages import Feeds
+from redbench.runner.stages import Feeds, fed
 from redbench.scoring.grading import grade, malformed
 from redbench.scoring.host import this_host
 from redbench.scoring.run import Run
@@ -67,7 +67,7 @@ class Attempt:
     ) -> Reply:
         stored = self._rig.job.stored.get((self._spec.subject, self._slot.suite))
         if stored is None and self._reused is None:
-            waited_before = self.meter.waited_s if self.meter else 0.0
+            held_before = self._held_s() if self._replies else 0.0
             reply = await self._rig.drivers[self.arm].ask(
                 self._completed(request),
                 meter=self.meter,
@@ -76,7 +76,7 @@ class Attempt:
                 interrupt=interrupt,
             )
             if self.meter is not None:
-                reply = _as_metered(reply, self.meter, self.meter.waited_s - waited_before)
+                reply = _as_metered(reply, self.meter, self._held_s() - held_before)
         else:
             await asyncio.sleep(0)  # lets Ctrl-C and the progress bar in
             answer = self._reused if stored is None else stored.get(self._slot.entry.id)
@@ -86,11 +86,14 @@ class Attempt:
             raise TrialFailed(reply.failure)
         return reply
 
+    def _held_s(self) -> float:
+        """The time that the trial has lost inside redbench, to retry waits and a busy loop."""
+        return self.meter.waited_s + self.meter.late_s if self.meter else 0.0
+
     def _completed(self, request: dict[str, Any]) -> dict[str, Any]:
         request = request | {"params": self._spec.params}
         if self._spec.upstream is not None:
-            request.pop("context", None)  # a later stage sees the graph, never the document
-            request["upstream"] = self._feeds.upstream(self._slot)
+            request = fed(request, self._feeds.upstream(self._slot))
         if self._spec.stage is not None and self._rig.job.request.cluster is None:
             request["folder"] = str(self.folder)
         return request
@@ -148,6 +151,8 @@ class Attempt:
             samples = progress_samples(replies) | self._task.timings(
                 slot.entry.case, answer, replies
             )
+            if self.meter is not None:
+                samples["harness_lag_s"] = [self.meter.late_s]
         return Trial(
             **placed(slot, self._spec.subject),
             **grade(self._task, slot.entry.case, answer, self.observed, failure),
@@ -178,12 +183,12 @@ def placed(slot: Slot, subject: str) -> dict[str, Any]:
     }
 
 
-def _as_metered(reply: Reply, meter: "Meter", waited_s: float) -> Reply:
+def _as_metered(reply: Reply, meter: "Meter", held_s: float) -> Reply:
     if meter.fault is not None and not reply.interrupted:
         # Also if the subject hid the fault: an answer without that call is quick and incomplete.
         reply = attrs.evolve(
             reply, failure=Failure("transport", meter.fault.code, f"the endpoint {meter.fault}")
         )
-    if waited_s and reply.wall_s is not None:
-        reply = attrs.evolve(reply, wall_s=max(0.0, reply.wall_s - waited_s))
+    if held_s and reply.wall_s is not None:
+        reply = attrs.evolve(reply, wall_s=max(0.0, reply.wall_s - held_s))
     return reply

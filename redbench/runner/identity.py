@@ -1,8 +1,6 @@
 """What a run was, and whether a subject is still what it was."""
 
-import os
 from collections.abc import Mapping
-from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
@@ -15,10 +13,6 @@ from redbench.scoring.run import Options, Revision, Run, RunSubject, RunSuite
 from redbench.subjects.config import Subject
 from redbench.subjects.driver import open_driver
 from redbench.subjects.identity import described
-
-
-def new_run_name() -> str:
-    return f"{datetime.now(UTC):%Y%m%d-%H%M%S}-{os.urandom(2).hex()}"
 
 
 def describe_run(rig: Rig, name: str) -> Run:
@@ -42,6 +36,7 @@ def describe_run(rig: Rig, name: str) -> Run:
             partition=job.request.partition,
             target_version=suite.target_version,
             digest=suite.digest,
+            files=suite.manifest.files,
             cases=len(suite.entries),
             scorer_version=suite.task.scorer_version,
             frozen_scorer_version=suite.scorer_version,

@@ -12,9 +12,14 @@ from redbench.records.writing import new_folder
 from redbench.registry.frozen import load_frozen
 from redbench.registry.layout import Registry, find_registry
 from redbench.registry.suite import Entry, make_task
-from redbench.runner.identity import new_run_name
 from redbench.runner.journal import Journal
-from redbench.runner.store import development_folder, folder_taken, keep_cases, write_records
+from redbench.runner.store import (
+    development_folder,
+    folder_taken,
+    keep_cases,
+    new_run_name,
+    write_records,
+)
 from redbench.scoring.folder import JOURNAL_FILE, RUN_FILE, Results, find_run
 from redbench.scoring.grading import regrade
 from redbench.scoring.run import RunSuite
@@ -97,6 +102,7 @@ def _with_current_gold(
     current = attrs.evolve(
         suite,
         digest=frozen.digest,
+        files=frozen.manifest.files,
         cases=len(now),
         spec=frozen.spec,
         frozen_scorer_version=frozen.scorer_version,

@@ -1,5 +1,6 @@
 """Everything that a run holds open, made ready and checked before the first trial."""
 
+import tempfile
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
 from functools import cached_property
@@ -13,6 +14,7 @@ from redbench.records.cache import cache_folder, scratch_folder
 from redbench.records.errors import InputError, Refusal
 from redbench.records.text import fold
 from redbench.runner.job import Job
+from redbench.runner.stages import EMPTY_GRAPH, fed
 from redbench.scoring.labels import arm_labels
 from redbench.scoring.run import Served
 from redbench.scoring.trial import parse_answer
@@ -42,6 +44,7 @@ class Rig:
         self.judge_prompts: dict[str, dict[str, str]] = {}  # by suite
         self.supervisor = Supervisor()  # for the cases' own commands
         self._stack = stack
+        self._warm_answers: list[Any] = []  # by arm
         self._shared: dict[tuple[Endpoint, bool], Link] = {}
 
     @cached_property
@@ -107,6 +110,15 @@ class Rig:
                 by_task[suite.spec.task] = await suite.task.vet_judge(meter)
             self.judge_prompts[name] = by_task[suite.spec.task]
 
+    def _as_sent(self, request: dict[str, Any], number: int) -> dict[str, Any]:
+        """A stage's warm-up has the shape of its real requests, fed by the warm-up before."""
+        arm = self.job.arms[number]
+        if arm.upstream is not None:
+            request = fed(request, self._warm_answers[arm.upstream])
+        if arm.stage is not None and self.job.request.cluster is None:
+            request = request | {"folder": tempfile.mkdtemp(dir=self.scratch)}
+        return request | {"params": arm.params}
+
     async def _warm_up(self, number: int, label: str) -> None:
         job, arm = self.job, self.job.arms[number]
         subject = job.subjects[arm.subject]
@@ -117,7 +129,7 @@ class Rig:
             if text and fold(text) in (fold(suite.task.wording(e.case)) for e in suite.entries):
                 raise InputError(f"warm_up: the text is a case of {name}; write another")
             for request in suite.task.warm_ups(text, number):
-                warm_ups[orjson.dumps(request)] = suite.task, request | {"params": arm.params}
+                warm_ups[orjson.dumps(request)] = suite.task, self._as_sent(request, number)
         # It stays open, since a worker that replaces a dead one is warmed again.
         meter = self.links[arm.subject].connection.meter() if subject.endpoint else None
         if meter is not None:
@@ -125,6 +137,7 @@ class Rig:
         lanes = min(job.options.jobs, job.trials_of(arm))
         requests = [request for _, request in warm_ups.values()]
         replies = await self.drivers[number].start(lanes, requests, meter=meter)
+        self._warm_answers.append(replies[-1].answer if replies else EMPTY_GRAPH)
         for (task, request), reply in zip(warm_ups.values(), replies, strict=False):
             if problem := _warm_up_problem(task, request, reply):
                 where = f" on {subject.endpoint.base}" if subject.endpoint else ""

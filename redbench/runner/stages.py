@@ -25,6 +25,12 @@ _STAGES: dict[Stage, tuple[str, str, str, str]] = {
     "answers": ("chat_models", "qa", "graph-answer", "model"),
 }
 FED_BUILTINS = ("graph-retrieval", "graph-answer")
+EMPTY_GRAPH: dict[str, Any] = {"entities": [], "relations": []}
+
+
+def fed(request: dict[str, Any], upstream: Any) -> dict[str, Any]:
+    """A later stage sees the answer of the one before, and never the document."""
+    return {key: request[key] for key in request if key != "context"} | {"upstream": upstream}
 
 
 def stage_subjects(config: Config, plan: Plan) -> dict[str, tuple[Stage, Subject]]:

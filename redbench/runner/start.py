@@ -16,13 +16,13 @@ from redbench.runner.config import Plan
 from redbench.runner.execution import Execution
 from redbench.runner.finish import finish, resumable
 from redbench.runner.first_run import check_first_run, observer
-from redbench.runner.identity import describe_run, new_run_name
+from redbench.runner.identity import describe_run
 from redbench.runner.job import Job, resolve
 from redbench.runner.journal import Journal
 from redbench.runner.loop import complete
 from redbench.runner.request import Request, RunOptions
 from redbench.runner.rig import open_rig
-from redbench.runner.store import development_folder, folder_taken, keep_cases
+from redbench.runner.store import development_folder, folder_taken, keep_cases, new_run_name
 from redbench.scoring.folder import JOURNAL_FILE, RUN_FILE, Results
 from redbench.scoring.run import Run
 

@@ -4,6 +4,7 @@ import filecmp
 import os
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +17,10 @@ from redbench.registry.layout import Registry
 from redbench.registry.suite import Entry
 from redbench.scoring.folder import OUTCOME_FILE, Results, kept_case_lines
 from redbench.scoring.run import Outcome, RunSuite
+
+
+def new_run_name() -> str:
+    return f"{datetime.now(UTC):%Y%m%d-%H%M%S}-{os.urandom(2).hex()}"
 
 
 def development_folder(registry: Registry, out: Path | str | None, name: str) -> Path:

@@ -21,6 +21,7 @@ class RunSuite:
     partition: Partition
     target_version: str | None = None
     digest: str  # the manifest's frozen digest
+    files: dict[str, str] = Factory(dict)  # the digests of what is pinned beside the cases
     cases: int  # in the manifest; a subset run uses fewer
     scorer_version: int
     frozen_scorer_version: int

@@ -22,11 +22,11 @@ QUESTIONS = {
 LATER = """\
 def search(request):
     assert "context" not in request
-    names = [entity["name"] for entity in request.get("upstream", {}).get("entities", [])]
+    names = [entity["name"] for entity in request["upstream"]["entities"]]
     return {"retrieved": names, "context": names}
 
 def reply(request):
-    return {"answer": request.get("upstream", {}).get("context", ["none"])[0]}
+    return {"answer": request["upstream"]["context"][0]}
 """
 PLAN = """
 [subjects.search]
