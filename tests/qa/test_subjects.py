@@ -5,7 +5,6 @@ from loopback import Fail, Say
 
 from redbench.endpoint.connection import Connection
 from redbench.endpoint.errors import EndpointFault
-from redbench.records.errors import InputError
 from redbench.tasks.bench import TrialFailed
 from redbench.tasks.qa import graph, llm, overlap
 
@@ -129,10 +128,8 @@ def test_graph_answer_never_sees_the_document(server):
 def test_a_later_stage_outside_a_staged_plan(quiz, server, builtin):
     quiz.freeze()
     quiz.builtin(builtin, server.toml(embedding_model="embedder"))
-    assert "plan" in quiz.project.cli("run", "--subject", "mine", exit=2).stderr
-    subject = graph.Retriever() if builtin == "graph-retrieval" else llm.answer_from_graph
-    with pytest.raises(InputError, match=f"{builtin} is a later stage"):
-        ask(server, subject)
+    said = quiz.project.cli("run", "--subject", "mine", exit=2).stderr
+    assert f"{builtin} is a later stage" in said
     assert not server.requests
 
 
@@ -166,8 +163,8 @@ def staged(quiz, server):
 
 def test_each_arm_of_each_run_indexes_once_and_times_it_apart(quiz, server, staged):
     for _ in range(2):
-        # Slow for an index alone. 14 calls: 6 to warm up, then 4 from each embedder.
-        server.script(*[lambda body: Say(delay_s=0.3 * (len(body.get("input", ())) > 1))] * 14)
+        # Slow for an index alone. 12 calls: 4 to warm up, then 4 from each embedder.
+        server.script(*[lambda body: Say(delay_s=0.3 * (len(body.get("input", ())) > 1))] * 12)
         done = staged.json("run", "stages", "--jobs", "6")
         for row in (1, 2):
             speed = done["speed"]["rows"][row]["metrics"]
@@ -177,6 +174,14 @@ def test_each_arm_of_each_run_indexes_once_and_times_it_apart(quiz, server, stag
     searched, answered = quiz.figures(done, row=1), quiz.figures(done, row=3)
     assert (searched["mrr"], searched["exact_match"]) == (1, "the subject only retrieves")
     assert (answered["mrr"], answered["exact_match"]) == ("the subject gave no ranking", 0.5)
+
+
+def test_an_index_of_the_warm_up_serves_no_trial(server):
+    subject = graph.Retriever()
+    ask(server, subject, upstream=GRAPH, warm_up=True)
+    ask(server, subject, upstream=GRAPH)
+    ask(server, subject, upstream=GRAPH)
+    assert [len(body["input"]) for body in server.requests] == [1, 3, 1, 3, 1]
 
 
 def test_a_failed_index_is_built_by_the_next_trial(server):

@@ -18,14 +18,15 @@ from redbench.tasks.extraction.model import Answer as Extracted
 from redbench.tasks.extraction.model import FoundEntity
 from redbench.tasks.extraction.names import name_key, names_by_id, type_key
 from redbench.tasks.qa.params import RetrievalParams
-from redbench.tasks.qa.upstream import CHARS_AN_ENTITY, TOKENS_AN_ENTITY, upstream_of
 
 if TYPE_CHECKING:
     from redbench.endpoint.meter import Meter
 
 Vectors = NDArray[np.float32]
 
-_SAMPLE = {"entities": [{"name": "Lisbon", "type": "location"}]}
+# What an estimate assumes, since no graph exists yet.
+CHARS_AN_ENTITY = 300  # of the document
+TOKENS_AN_ENTITY = 15
 
 
 class Graph:
@@ -69,11 +70,12 @@ class Retriever:
         self, request: Mapping[str, Any], meter: "Meter", progress: Callable[..., None]
     ) -> dict[str, Any]:
         params = RetrievalParams(**request.get("params", {}))
-        raw = upstream_of(request, "graph-retrieval", "embedders", _SAMPLE)
+        raw = request["upstream"]
         # The question goes first. If it failed after the index, that time would give no sample.
         progress(phase="query")
         query = _unit(await meter.embed([request["question"]]))[0]
-        key = "warm-up" if raw is _SAMPLE else digest_bytes(orjson.dumps(raw))
+        # No trial may use an index of the warm-up, which is neither timed nor billed.
+        key = "warm-up" if request.get("warm_up") else digest_bytes(orjson.dumps(raw))
         if key not in self._indexes:
             lock, arrived = self._locks[key], perf_counter()
             queued = lock.locked()

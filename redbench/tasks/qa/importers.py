@@ -1,6 +1,6 @@
 """Questions from JSON Lines and CSV."""
 
-from collections.abc import Iterable, Mapping, Set
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import orjson
@@ -27,11 +27,9 @@ _FIELDS = spellings(
     group="",
     source="",
 )
-# Extraction's fields. Its input is the context here, where there is no other.
+# Extraction's input is the context here, where there is no other.
 _TEXT = spellings(text="sentence document content")
-_GRAPH = spellings(relations="triples relationships")
-_KNOWN = _FIELDS | _TEXT | _GRAPH
-_GOLD = {"answer", "answers", "unanswerable"}
+_KNOWN = _FIELDS | _TEXT
 _TRUTH = dict.fromkeys(("true", "yes", "y", "1", "x"), True) | dict.fromkeys(
     ("false", "no", "n", "0"), False
 )
@@ -43,8 +41,8 @@ def import_jsonl(source: ImportSource) -> Imported:
         where = f"{name}:{number}"
         if not isinstance(line, dict):
             raise InputError(f"{where}: not a JSON object; write one case on each line")
-        if index == 0:
-            _require_questions({_KNOWN.get(key, key) for key in map(header_key, line)}, where)
+        if index == 0 and "question" not in map(header_key, line):
+            raise OtherTask(f'{where}: question: missing; add the case\'s "question"')
         questions.add(where, line)
     return questions.finish()
 
@@ -52,10 +50,8 @@ def import_jsonl(source: ImportSource) -> Imported:
 def import_csv(source: ImportSource) -> Imported:
     table = read_table(source.path, _KNOWN, "question")
     questions, name = _Questions(source.path), shown(source.path)
-    for index, (line, cells) in enumerate(table.rows):
+    for line, cells in table.rows:
         where = f"{name}:{line}"
-        if index == 0:
-            _require_questions(cells.keys(), where)
         try:
             row = {key: _cell(key, cell.strip(), where) for key, cell in cells.items()}
         except InputError as error:
@@ -63,13 +59,6 @@ def import_csv(source: ImportSource) -> Imported:
         else:
             questions.add(where, row)
     return questions.finish(table.notes)
-
-
-def _require_questions(fields: Set[str], where: str) -> None:
-    if "question" not in fields:
-        raise OtherTask(f'{where}: question: missing; add the case\'s "question"')
-    if "text" in fields and fields & {"entities", "relations"} and not fields & _GOLD:
-        raise OtherTask(f"{where}: answer: missing; add it, or set unanswerable to true")
 
 
 def _cell(column: str, cell: str, where: str) -> Any:
@@ -94,7 +83,7 @@ class _Questions(Intake):
     def add(self, where: str, given: Mapping[str, Any]) -> None:
         """Take one case in any accepted spelling, or else its problems."""
         try:
-            fields = self.respell(given, _FIELDS | _TEXT, "", where)
+            fields = self.respell(given, _KNOWN, "", where)
             case_id = pop_id(fields, where)
             self._take_context(fields, where)
             _take_answers(fields, where)

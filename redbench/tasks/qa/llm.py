@@ -7,18 +7,17 @@ from typing import TYPE_CHECKING, Any
 import orjson
 
 from redbench.records.convert import parse
-from redbench.records.errors import InputError
 from redbench.tasks.asking import estimated_tokens, reply_text
 from redbench.tasks.bench import Failure, TrialFailed
 from redbench.tasks.qa.model import Answer, Question
 from redbench.tasks.qa.params import ChatParams
-from redbench.tasks.qa.upstream import RETRIEVED_TOKENS, upstream_of
 
 if TYPE_CHECKING:
     from redbench.endpoint.meter import Meter
 
 Request = Mapping[str, Any]
 
+RETRIEVED_TOKENS = 600  # what an estimate assumes, since no graph exists yet
 _HOW_TO_ABSTAIN = "If the answer is not there, or you do not know it, reply UNANSWERABLE."
 # The word alone in any letter case, or in capitals before an explanation.
 _ABSTENTION = re.compile(r"\W*(?:UNANSWERABLE\b|(?i:unanswerable)\W*$)")
@@ -35,13 +34,8 @@ async def answer(request: Request, meter: "Meter", progress: Callable[..., None]
 async def answer_from_graph(
     request: Request, meter: "Meter", progress: Callable[..., None]
 ) -> dict[str, Any]:
-    sample = {"retrieved": [], "context": request.get("context", "")}
-    upstream = upstream_of(request, "graph-answer", "chat_models", sample)
-    try:
-        context = parse(Answer, upstream, "upstream", ignore_unknown=True).grounds(_NO_DOCUMENT)
-    except InputError:
-        context = None
-    if context is None:
+    upstream = parse(Answer, request["upstream"], "upstream", ignore_unknown=True)
+    if (context := upstream.grounds(_NO_DOCUMENT)) is None:
         message = 'the retrieval stage gave no "context" text to answer from'
         raise TrialFailed(Failure("subject", "upstream", message))
     return await _ask(request, context, meter) | {"context": context}
