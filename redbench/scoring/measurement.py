@@ -18,7 +18,17 @@ METRICS = ("wall_s", "user_s", "system_s", "max_rss_bytes")
 
 Phase = Literal["COLD_UNIQUE", "PRIMED_SHARED", "NOT_APPLICABLE"]
 Allowance = Literal["stderr", "changing-output"]
-Cause = Literal["drift", "timeout", "overflow", "exit", "stderr", "changing-output", "interrupted"]
+Cause = Literal[
+    "drift",
+    "timeout",
+    "overflow",
+    "signal",
+    "exit",
+    "stderr",
+    "changing-output",
+    "wrong-output",
+    "interrupted",
+]
 
 
 @frozen

@@ -1,0 +1,1 @@
+"""Measuring any command: protocol -> workloads -> samples -> record."""
