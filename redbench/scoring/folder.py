@@ -13,7 +13,7 @@ from redbench.records.digest import digest
 from redbench.records.errors import InputError, Refusal, choices
 from redbench.records.profile import parse_record, profile, read_record, record_line
 from redbench.records.reading import bulk_allocation, read_json_lines, shown
-from redbench.registry.layout import Registry
+from redbench.registry.layout import Registry, find_registry
 from redbench.registry.suite import Entry, make_task
 from redbench.scoring.run import Outcome, Run, RunSuite
 from redbench.scoring.scoreboard import RECORDS
@@ -166,3 +166,8 @@ def find_run(registry: Registry, run: "Results | Path | str | None") -> Results:
         return next((results for results in reversed(known) if results.finished), known[-1])
     mend = choices(str(run), [results.folder.name for results in known[-10:]])
     raise InputError(f"{run}: no run has this folder or name; {mend}")
+
+
+def load(run: Path | str | None = None, *, root: Path | str | None = None) -> Results:
+    """Return a stored run by its folder or name: by default, the latest finished one."""
+    return find_run(find_registry(root), run)

@@ -212,11 +212,10 @@ class Task(Generic[C, A]):
 
     def read_answers(self, path: Path, format: str, cases: Mapping[str, C]) -> Mapping[str, Any]:
         """Return raw stored answers by case id, also where an importer had to respell it."""
-        answers = {}
-        for given, answer in self._answers_in(path, format, cases).items():
-            imported = given not in cases and respelt(given) in cases
-            answers[respelt(given) if imported else given] = answer
-        return answers
+        found = self._answers_in(path, format, cases)
+        ids = {given: respelt(given) for given in found.keys() - cases if respelt(given) in cases}
+        # A reader may expand each answer only when it is asked for, so copy only if need be.
+        return {ids.get(given, given): answer for given, answer in found.items()} if ids else found
 
     def _answers_in(self, path: Path, format: str, cases: Mapping[str, C]) -> Mapping[str, Any]:
         if format in self.answer_formats:
