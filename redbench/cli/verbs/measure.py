@@ -43,7 +43,7 @@ def command(out: Path | None, **options: Any) -> None:
     from redbench.report.table import blocks_as_text
     from redbench.runner.measure.start import measure
 
-    with closing(TerminalListener()) as listener:
+    with closing(TerminalListener("samples")) as listener:
         record = measure(out=out, listener=listener, **options)
     saved = f"Saved in {shown(out or find_registry().runs / record.name)}"
     if wants_json():

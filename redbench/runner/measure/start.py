@@ -15,7 +15,6 @@ from redbench.records.reading import read_toml, shown
 from redbench.records.text import counted, timestamp
 from redbench.records.version import __version__
 from redbench.registry.layout import find_registry
-from redbench.runner.identity import new_run_name
 from redbench.runner.journal import Journal
 from redbench.runner.loop import complete
 from redbench.runner.measure.commands import Command, named, prepare, public_words, split_command
@@ -24,7 +23,7 @@ from redbench.runner.measure.protocol import Protocol, Workload
 from redbench.runner.measure.rows import rows_of, with_ratios
 from redbench.runner.measure.sampler import Sampler
 from redbench.runner.request import Listener
-from redbench.runner.store import development_folder, folder_taken
+from redbench.runner.store import development_folder, folder_taken, new_run_name
 from redbench.scoring.gates import worst
 from redbench.scoring.host import this_host
 from redbench.scoring.measurement import (
