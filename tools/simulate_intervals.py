@@ -19,12 +19,10 @@ from redbench.stats.resampling import Floats
 
 LEAST_COVERAGE = 0.93
 MOST_FALSE_ALARMS = 0.06
-COVERAGE_SIZES = (30, 60, 120)
+COVERAGE_SIZES = (30, 42, 60, 120)
 SELF_SIZES = (2, 5, 6, 8, 12, 20, 30, 80)
 POPULATION = 400_000
 BATCH = 300
-# Small steady differences say nothing of a failure that no group showed: see docs/statistics.md.
-KNOWN_LIMIT = "difference: rare failures"
 
 Result = Interval | Difference | Ratio
 Trial = Callable[[Generator, int], Result]
@@ -174,11 +172,8 @@ def main() -> int:
     if options.trials < 1 or options.seed < 0:
         parser.error("--trials must be positive, and --seed not negative")
     show = partial(table, most=options.trials, seed=options.seed)
-    rows = list(coverage_rows())
-    coverage = show("Coverage, %", [row for row in rows if row[0] != KNOWN_LIMIT], True)
+    coverage = show("Coverage, %", list(coverage_rows()), True)
     print(f"Least {min(coverage):.1%}, mean {np.mean(coverage):.1%}; needs {LEAST_COVERAGE:.0%}\n")
-    show("Known limit, not checked, %", [row for row in rows if row[0] == KNOWN_LIMIT], True)
-    print()
     alarms = show("Called different from itself, %", list(self_rows()), False)
     print(f"Most {max(alarms):.1%}; allowed {MOST_FALSE_ALARMS:.0%}")
     return int(min(coverage) < LEAST_COVERAGE or max(alarms) > MOST_FALSE_ALARMS)

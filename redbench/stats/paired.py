@@ -23,6 +23,9 @@ from redbench.stats.resampling import (
 )
 
 _FEWEST_FOR_BCA = 20
+# A total failure costs a group its whole score. Allowing for this part of one is the least that
+# keeps coverage at 93% in tools/simulate_intervals.py, where a sample often holds no failure.
+_UNSEEN_FAILURE = 0.55
 
 
 @attrs.frozen
@@ -153,7 +156,8 @@ def _compare(
     left_out = _differences(totals - sums)
     influence = left_out.mean() - left_out
     varies = bool(np.abs(influence).max() > TIE)
-    swing = _swing(_differences(sums), bounded)
+    score = float((totals[::2] / totals[1::2]).max())
+    swing = _swing(_differences(sums), bounded, score)
     if not varies and (plain or swing <= TIE):
         return no_interval("the difference is the same in every group, so its spread is unknown")
 
@@ -191,10 +195,11 @@ def _compare(
     )
 
 
-def _swing(differences: Floats, bounded: bool) -> float:
+def _swing(differences: Floats, bounded: bool, score: float) -> float:
     """How far a group unlike those seen could move.
 
-    As far as any did; and the more groups tie, the less they show, up to the whole range.
+    As far as any did; the more groups tie, the less they show, up to the whole range; and even
+    steady differences do not rule out a failure, which costs in proportion to the `score`.
     """
     if len(differences) == 0:
         return float(bounded)
@@ -202,7 +207,7 @@ def _swing(differences: Floats, bounded: bool) -> float:
     if not bounded:
         return largest
     _, repeats = np.unique(differences.round(9), return_counts=True)
-    return max(largest, int(repeats.max()) / len(differences))
+    return max(largest, int(repeats.max()) / len(differences), _UNSEEN_FAILURE * score)
 
 
 def _unseen_ends(estimate: float, n: int, swing: float, alpha: float) -> list[float]:

@@ -89,9 +89,18 @@ def test_identical_answers_still_leave_doubt():
 
 def test_pairing_finds_a_small_steady_gain():
     rng = np.random.default_rng(0)
-    first = rng.uniform(0.1, 0.9, 30)
-    result = paired_difference(means(first), means(first + rng.uniform(0, 0.04, 30)))
+    first = rng.uniform(0.1, 0.9, 200)
+    result = paired_difference(means(first), means(first + rng.uniform(0, 0.04, 200)))
     assert 0.01 < result.low < result.high < 0.03
+
+
+@pytest.mark.parametrize(
+    ("score", "gain", "found"), [(0.8, 0.044, False), (0.8, 0.048, True), (0.05, 0.01, True)]
+)
+def test_a_steady_gain_must_outweigh_a_failure_that_no_group_showed(score, gain, found):
+    wobble = np.linspace(-0.002, 0.002, 30)
+    result = paired_difference(means(score - gain + wobble), means([score] * 30))
+    assert (result.low > 0) == found
 
 
 def test_too_few_groups_get_no_interval():
