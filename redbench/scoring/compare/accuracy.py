@@ -96,7 +96,7 @@ def changed_cases(
     """Return the cases that got better and those that got worse, the largest moves first."""
     moves: list[tuple[int, float, CaseChange]] = []
     for case, counts in first.items():
-        if counts == second[case]:
+        if not metrics or counts == second[case]:
             continue
         for place, metric in enumerate(metrics):
             one, other = _value(metric, counts), _value(metric, second[case])

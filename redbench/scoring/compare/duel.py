@@ -9,7 +9,7 @@ from redbench.records.text import counted
 from redbench.records.values import NotObserved
 from redbench.scoring.compare import optimisation
 from redbench.scoring.compare.accuracy import changed_cases, compare_counts
-from redbench.scoring.compare.evidence import CaseCounts, Evidence
+from redbench.scoring.compare.evidence import FAILED, Evidence
 from redbench.scoring.compare.record import (
     FAILED_SHARE,
     Change,
@@ -20,7 +20,6 @@ from redbench.scoring.compare.record import (
 from redbench.scoring.compare.speed import compare_speed
 from redbench.tasks.task import Metric
 
-_FAILED = Metric(FAILED_SHARE, {"trials failed": 1}, {"trials made": 1}, higher_is_better=False)
 # Falls that count without an interval, since a suite can be too small for one.
 _BROKEN_SHARE = 0.1
 _COLLAPSE = 0.5
@@ -48,14 +47,16 @@ class Duel:
             for metric in self.metrics
             if metric.headline or (metric.denominator is None and not metric.higher_is_better)
         ]
-        return [*watched, _FAILED]
+        return [*watched, FAILED]
 
     def row(self, *, wanted: float | None, brief: bool) -> ComparisonRow:
         first, second, suite = self.first, self.second, self.second.entrant.suite
         headline = [metric for metric in self.metrics if metric.headline]
         compared = headline if brief else self.metrics
-        changes = self._changes([*compared, _FAILED], self.comparisons, wanted)
-        better, worse = ((), ()) if brief else changed_cases(headline, first.counts, second.counts)
+        changes = self._changes([*compared, FAILED], self.comparisons, wanted)
+        # Failures come first, or a crash would gain where there was nothing to find.
+        deciding = [FAILED, *headline] if headline and not brief else []
+        better, worse = changed_cases(deciding, first.counts, second.counts)
         ranking = next((metric for metric in headline if metric.name in changes), None)
         one, other = optimisation.oracle_of(first), optimisation.oracle_of(second)
         sound = optimisation.soundness(one, other) if one and other else []
@@ -125,7 +126,7 @@ class Duel:
     def _changes(
         self, metrics: Sequence[Metric], comparisons: int, wanted: float | None
     ) -> dict[str, Change]:
-        one, other = _with_failures(self.first), _with_failures(self.second)
+        one, other = self.first.counts, self.second.counts
         return compare_counts(
             metrics, one, other, self.groups, comparisons=comparisons, wanted=wanted
         )
@@ -166,14 +167,8 @@ class Duel:
         return evolve(speed, reasons=(*speed.reasons, *reasons))
 
 
-def _with_failures(side: Evidence) -> CaseCounts:
-    return {
-        case: {**counts, "trials failed": side.failed[case] / side.trials[case], "trials made": 1}
-        for case, counts in side.counts.items()
-    }
-
-
 def _collapsed(metric: Metric, change: Change, row: ComparisonRow) -> bool:
     """Return whether a score lost half its value or more, with no case to speak for it."""
     fell = change.second <= change.first * _COLLAPSE and change.difference <= -_BROKEN_SHARE
-    return metric.share and metric.higher_is_better and fell and not row.better
+    gained = any(case.metric == metric.name and case.second for case in row.better)
+    return metric.share and metric.higher_is_better and fell and not gained

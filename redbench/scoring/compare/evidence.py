@@ -6,18 +6,20 @@ from pathlib import Path
 
 from redbench.records.errors import Refusal
 from redbench.records.reading import bulk_allocation, shown
-from redbench.scoring.compare.record import Side
+from redbench.scoring.compare.record import FAILED_SHARE, Side
 from redbench.scoring.compare.sides import Entrant
 from redbench.scoring.folder import JOURNAL_FILE
 from redbench.scoring.speed import samples_of
 from redbench.scoring.trial import Trial
 from redbench.stats.quantiles import nearest_rank
-from redbench.tasks.task import Counts
+from redbench.tasks.task import Counts, Metric
 
 CaseCounts = dict[str, Counts]
 CaseSamples = dict[str, list[float]]
 
 WALL, INGEST, BATCH_TAIL, MEMORY = "trial_wall_s", "ingest_s", "batch_p95_s", "max_rss_bytes"
+# These counts stand beside the task's own, whose names hold no space.
+FAILED = Metric(FAILED_SHARE, {"trials failed": 1}, {"trials made": 1}, higher_is_better=False)
 _KEPT = {WALL, f"cached_{WALL}"}
 _KEPT_WITH_ORACLE = {INGEST, f"cached_{INGEST}", MEMORY}
 _CORPORA = ("repository=", "corpus=")
@@ -86,6 +88,8 @@ class Evidence:
                 f" {self.trials.total():,} of its {entrant.accuracy.trials:,} trials on"
                 f" {entrant.suite.name}; restore the file"
             )
+        for case, made in self.trials.items():
+            self.counts[case] |= {"trials failed": self.failed[case], "trials made": made}
         for by_case in (self.counts, *self.slices.values()):
             for case, counts in by_case.items():
                 if (repeats := self.trials[case]) > 1:
