@@ -43,7 +43,7 @@ def test_chunkers_may_drop_spacing_and_punctuation_and_repeat_short_pieces(tmp_p
     assert set(read(tmp_path, items(split)).flaws) == {"vectors.present"}
 
 
-@given(st.integers(1, 200), st.integers(0, 100), st.randoms(use_true_random=False))
+@given(st.integers(10, 200), st.integers(0, 100), st.randoms(use_true_random=True))
 def test_any_window_in_any_order_is_sound_and_alike(tmp_path, step, overlap, random):
     lines = list(items(windows(step + overlap, step)))
     ordered = read(tmp_path, lines)

@@ -1,3 +1,5 @@
+import os
+
 import pytest
 
 from redbench.tasks.ingestion.corpus import Corpus
@@ -29,6 +31,7 @@ def test_one_repeat_passes_every_gate_and_claims_no_agreement(workshop):
     assert "zqbababax" not in (outcome.folder / "trials.jsonl").read_text()
 
 
+@pytest.mark.skipif(not os.environ.get("CI"), reason="starts 350 processes; set CI=1")
 def test_fifty_times_running(workshop):
     workshop.freeze()
     outcome = workshop.run("--repeats", 50, "--jobs", 2)

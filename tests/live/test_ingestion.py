@@ -15,6 +15,7 @@ def test_redstring_passes_the_checks_that_a_store_in_memory_can_meet(project, li
         [subjects.red]
         task = "ingestion"
         builtin = "redstring"
+        params = {{ one_text_a_call = true }}
 
         [subjects.red.endpoint]
         url = "{live_endpoint}"
@@ -30,5 +31,5 @@ def test_redstring_passes_the_checks_that_a_store_in_memory_can_meet(project, li
     assert row["valid"]
     assert {"documents.intact", "vectors.width", "repeats.vectors", "repeats.hybrid"} <= passed
     assert set(oracle["left_out"]) == {"restart", "term", "kill", "queues"}
-    # In each repeat: a call for each document, and for five semantic and five hybrid probes.
-    assert run["cost"]["rows"][0]["metrics"]["calls"]["value"] == 30
+    # In each repeat: two chunks of each document, five semantic probes and five hybrid ones.
+    assert run["cost"]["rows"][0]["metrics"]["calls"]["value"] == 40

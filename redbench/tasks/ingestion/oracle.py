@@ -7,6 +7,7 @@ from redbench.tasks.ingestion.model import IngestionCase, Observed
 from redbench.tasks.task import Check, Oracle
 
 _WORST_FIRST = ("FAIL", "INCOMPLETE", "PASS")
+_BATCHING = "; if a server embeds in batches of varying make-up, send it one text at a time"
 
 
 def judge_repeats(case: IngestionCase, repeats: Sequence[Observed], least: int) -> Oracle:
@@ -38,7 +39,8 @@ def _agreement(values: dict[str, set[str | None]], dumps: int, needed: int) -> I
     for name, found in values.items():
         check = f"repeats.{name}"
         if len(found) > 1:
-            yield Check(check, "FAIL", f"{len(found)} different fingerprints in {dumps} repeats")
+            hint = _BATCHING if name == "vectors" and len(values.get("chunks", ())) == 1 else ""
+            yield Check(check, "FAIL", f"{len(found)} fingerprints in {dumps} repeats{hint}")
         elif dumps < needed:
             yield Check(check, "INCOMPLETE", f"only {dumps} of {needed} repeats left a dump")
         else:

@@ -7,7 +7,7 @@ MAX_DIMENSIONS = 4096
 
 
 @frozen(kw_only=True)
-class ChunkParams:
+class _Chunked:
     chunk_size: int = 800  # characters
     overlap: int | None = None  # None: a tenth of chunk_size
 
@@ -19,7 +19,7 @@ class ChunkParams:
 
 
 @frozen(kw_only=True)
-class SqliteParams(ChunkParams):
+class SqliteParams(_Chunked):
     batch_size: int = 2  # documents in one transaction
     dimensions: int = 64
     keywords: bool = True
@@ -33,3 +33,8 @@ class SqliteParams(ChunkParams):
             raise ValueError(f"dimensions: expected 8 to {MAX_DIMENSIONS:,}")
         if not (self.keywords or self.vectors):
             raise ValueError("keywords, vectors: nothing could be searched; leave one of them on")
+
+
+@frozen(kw_only=True)
+class RedstringParams(_Chunked):
+    one_text_a_call: bool = False  # a server's batches can change the last bits of a vector

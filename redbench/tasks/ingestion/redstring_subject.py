@@ -4,7 +4,7 @@ This file runs in redstring's own environment, where redbench is not installed.
 """
 
 import json
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 from uuid import UUID
 
@@ -15,6 +15,12 @@ _TENANT = UUID(int=1)  # ids derive from it, so they repeat between trials
 _MODES = {"keyword": "lexical", "semantic": "semantic", "hybrid": "hybrid"}
 
 
+class _OneTextACall(LangChainEmbeddingProvider):  # type: ignore[misc]
+    async def embed(self, texts: Sequence[str]) -> list[list[float]]:
+        embed = super().embed
+        return [(await embed([text]))[0] for text in texts]
+
+
 async def ingest(request: Mapping[str, Any], progress: Callable[..., None]) -> dict[str, Any]:
     params, endpoint = request["params"], request["endpoint"]
     model, dimensions = endpoint.get("embedding_model"), endpoint.get("dimensions")
@@ -22,7 +28,8 @@ async def ingest(request: Mapping[str, Any], progress: Callable[..., None]) -> d
         raise ValueError("the subject's endpoint needs embedding_model and dimensions; add them")
     size = params.get("chunk_size", 800)
     overlap = params.get("overlap", size // 10)
-    embeddings = LangChainEmbeddingProvider.openai_compatible(
+    provider = _OneTextACall if params.get("one_text_a_call") else LangChainEmbeddingProvider
+    embeddings = provider.openai_compatible(
         base_url=endpoint["url"], model=model, dimension=dimensions, api_key=endpoint["api_key"]
     )
     store = redstring.InMemoryChunkStore(dimension=dimensions)

@@ -20,7 +20,7 @@ from redbench.tasks.ingestion.model import (
     Observed,
 )
 from redbench.tasks.ingestion.oracle import judge_repeats
-from redbench.tasks.ingestion.params import ChunkParams, SqliteParams
+from redbench.tasks.ingestion.params import RedstringParams, SqliteParams
 from redbench.tasks.ingestion.timings import trial_timings
 from redbench.tasks.task import Builtin, Explanation, Metric, Oracle, Score, Task
 
@@ -43,7 +43,7 @@ class Ingestion(Task[IngestionCase, Ingested]):
             standalone=True,
             needs_endpoint=True,
             requires=("redstring[llm]==0.13.0",),
-            params=ChunkParams,
+            params=RedstringParams,
         ),
     }
     settings: IngestionSettings
