@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Mapping, Sequence
+from operator import itemgetter
 from time import perf_counter
 from typing import TYPE_CHECKING, Any
 
@@ -40,10 +41,9 @@ class Meter:
         self.calls: list[Call] = []
         # The time in which some call waited for a retry and none was being served.
         self.waited_s = 0.0
-        # The last fatal fault, unless an attempt that began after it succeeded.
-        self.fault: EndpointFault | None = None
         self._connection = connection
-        self._fault_at = 0.0
+        # By request, its last fatal fault and when. Only a later reply to that request mends it.
+        self._lost: dict[bytes, tuple[float, EndpointFault]] = {}
         self._flights: set[_Flight] = set()
         self._open: list[Span] = []  # of each attempt, as the trial felt it
         self._served: list[Span] = []  # the part of it that was the endpoint's
@@ -51,6 +51,11 @@ class Meter:
         self._held_since: float | None = None
         self._token: str | None = None
         self._closed = False
+
+    @property
+    def fault(self) -> EndpointFault | None:
+        """The last fatal fault of a request that is still unanswered."""
+        return max(self._lost.values(), key=itemgetter(0))[1] if self._lost else None
 
     @property
     def late_s(self) -> float:
@@ -87,10 +92,13 @@ class Meter:
         """Return one vector for each text, or raise EndpointFault."""
         if not texts:
             return []
-        _, reading = await self.send("embedding", {"input": texts, "encoding_format": "float"})
+        body = {"input": texts, "encoding_format": "float"}
+        _, reading = await self.send("embedding", body)
         vectors = reading.vectors
         if len(vectors) != len(texts) or not all(map(_is_vector, vectors)):
-            raise self._note(EndpointFault("bad_reply", "did not send one vector for each text"))
+            fault = EndpointFault("bad_reply", "did not send one vector for each text")
+            self._note(body, fault)
+            raise fault
         return vectors
 
     async def access(self) -> dict[str, Any]:
@@ -125,10 +133,10 @@ class Meter:
             raise EndpointFault("abandoned", "was called after the trial had ended")
         wire = self._connection.wire
         named = body.get("model")
-        body = self._connection.complete(kind, body)
-        asked = excerpt(public_name(str(named))) if named and named != body["model"] else None
-        payload = orjson.dumps(body)
-        flight = _Flight(kind, body, asked, hidden_retry, wire.clock.start())
+        sent = self._connection.complete(kind, body)
+        asked = excerpt(public_name(str(named))) if named and named != sent["model"] else None
+        payload = orjson.dumps(sent)
+        flight = _Flight(kind, sent, asked, hidden_retry, wire.clock.start())
         self._flights.add(flight)
         self._tally_waits()
         try:
@@ -137,7 +145,7 @@ class Meter:
                     await wire.attempt(kind, payload, flight.reading, flight.watch, relay)
                     break
                 except EndpointFault as fault:
-                    self._note(fault)
+                    self._note(body, fault)
                     wait_s = fault.wait_s(len(flight.attempts), wire.endpoint.retries)
                     # What a subject has been sent of a stream cannot be taken back.
                     if wait_s is None or (relay and flight.reading.events):
@@ -152,17 +160,21 @@ class Meter:
                 await self._wait(flight, wait_s)
                 flight.watch, flight.reading = wire.clock.start(), Reading()
             self._served[-1] = flight.watch.span()  # only a whole reply has a known end
-            if flight.watch.began > self._fault_at:
-                self.fault = None
+            if self._lost:
+                self._answered(body, flight.watch.began)
             return self._record(flight, None, 200), flight.reading
         finally:
             if flight in self._flights:
                 self._abandon(flight)
 
-    def _note(self, fault: EndpointFault) -> EndpointFault:
+    def _note(self, body: dict[str, Any], fault: EndpointFault) -> None:
         if fault.fatal:
-            self.fault, self._fault_at = fault, perf_counter()
-        return fault
+            self._lost[orjson.dumps(body)] = perf_counter(), fault
+
+    def _answered(self, body: dict[str, Any], began: float) -> None:
+        request = orjson.dumps(body)
+        if request in self._lost and self._lost[request][0] < began:
+            del self._lost[request]
 
     async def _wait(self, flight: _Flight, seconds: float) -> None:
         flight.waiting_since = perf_counter()

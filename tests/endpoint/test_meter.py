@@ -185,6 +185,18 @@ def test_a_call_that_was_already_in_flight_does_not_clear_a_fault(server, metere
     assert (meter.fault, error) == (None, None)
 
 
+def test_a_reply_to_another_request_does_not_clear_a_fault(server, metered):
+    server.script(Fail(500))
+
+    async def swallow(meter):
+        with pytest.raises(EndpointFault):
+            await meter.chat(ASK)
+        await meter.chat([{"role": "user", "content": "The next chunk."}])
+
+    meter, error = metered(swallow, retries=0)
+    assert (meter.fault.code, error) == ("server_error", None)
+
+
 def test_time_spent_on_a_failed_attempt_is_not_redbenchs_lateness(server, metered):
     server.script(Stall())
     meter, _ = metered(chat(), timeout_s=0.5)
