@@ -18,9 +18,17 @@ _FAILURES_SHOWN = 5
 def run_blocks(results: Results, *, details: bool = False) -> list[Block]:
     tables = RunTables(results)
     shown_tables = tables.details() if details else tables.summary()
-    outcome = results.outcome
-    verdict = [f"FAILED {problem.text}" for problem in outcome.problems]
-    return [heading(results), *shown_tables, *_failures(results), *verdict]
+    further = further_blocks(results)
+    return [heading(results), *shown_tables, *further, *failure_tables(results), *verdict(results)]
+
+
+def further_blocks(results: Results) -> list[Block]:
+    """What only some runs have. Every format shows these as they are."""
+    return []
+
+
+def verdict(results: Results) -> list[str]:
+    return [f"FAILED {problem.text}" for problem in results.outcome.problems]
 
 
 def heading(results: Results) -> str:
@@ -54,7 +62,7 @@ def saved_line(results: Results) -> str:
     return f"Saved in {shown(results.folder)}"
 
 
-def _failures(results: Results) -> list[Table]:
+def failure_tables(results: Results) -> list[Table]:
     """One example of each kind of failure, since a count alone does not say what to mend."""
     if not any(row.failed for row in results.records["accuracy"].rows):
         return []

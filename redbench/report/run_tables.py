@@ -29,6 +29,9 @@ class RunTables:
         yield from self._accuracy()
         if "cost" in self._records:
             yield self._cost()
+        yield from self.verdicts()
+
+    def verdicts(self) -> Iterator[Table]:
         if "oracle" in self._records:
             yield self._oracle()
         if "gates" in self._records:

@@ -4,12 +4,14 @@ import re
 import textwrap
 import unicodedata
 from collections.abc import Iterable, Sequence
+from itertools import accumulate
 
-from attrs import frozen
+from attrs import evolve, frozen
 
-from redbench.records.text import printable
+from redbench.records.text import counted, printable
 
 WIDTH = 80
+COMMENT_BYTES = 65_000  # GitHub takes 65,536 characters; the rest is for a bot's own lines
 _GAP = "  "
 _NARROWEST = 8
 _LONG_LABEL = 18
@@ -34,7 +36,33 @@ def blocks_as_text(blocks: Iterable[Block]) -> str:
 
 
 def blocks_as_markdown(blocks: Iterable[Block]) -> str:
-    return "\n\n".join(markdown_text(b) if isinstance(b, str) else as_markdown(b) for b in blocks)
+    """Return Markdown that fits a pull-request comment: long tables are cut, then the last ones."""
+    whole, page = list(blocks), ""
+    for most in (None, 200, 100, 50, 20, 10):
+        parts = [_markdown(block if most is None else _cut(block, most)) for block in whole]
+        if len((page := "\n\n".join(parts)).encode()) <= COMMENT_BYTES:
+            return page
+    sizes = accumulate(len(part.encode()) + 2 for part in parts)
+    kept = sum(size <= COMMENT_BYTES for size in sizes)
+    left_out = f"{counted(len(parts) - kept, 'more section')} would not fit in a comment."
+    return "\n\n".join([*parts[:kept], left_out])
+
+
+def _markdown(block: Block) -> str:
+    return _paragraph(block) if isinstance(block, str) else as_markdown(block)
+
+
+def _cut(block: Block, most: int) -> Block:
+    if isinstance(block, str):
+        return block
+    more = max(0, len(block.rows) - most) + max(0, len(block.notes) - most)
+    told = [f"{counted(more, 'more line')} would not fit in a comment."] if more else []
+    return evolve(block, rows=block.rows[:most], notes=[*block.notes[:most], *told])
+
+
+def _paragraph(text: str) -> str:
+    """At the start of a line, more characters begin a list, a rule or a heading."""
+    return re.sub(r"^(\d+(?=[.)])|(?=[-+=]))", r"\1\\", markdown_text(text).strip())
 
 
 def fits(table: Table) -> bool:
@@ -73,13 +101,13 @@ def as_markdown(table: Table) -> str:
         rule = [":--" if column < table.labels else "--:" for column in range(len(header))]
         first, *rest = (list(map(markdown_text, row)) for row in (header, *table.rows))
         parts.append("\n".join(f"| {' | '.join(row)} |" for row in (first, rule, *rest)))
-    return "\n\n".join([*parts, *map(markdown_text, table.notes)])
+    return "\n\n".join([*parts, *map(_paragraph, table.notes)])
 
 
 def markdown_text(text: str) -> str:
     """Escape text so that it makes no markup, link or mention."""
     escaped = re.sub(r"[\\`*\[\]<>|~&$#]|(?<!\w)_|_(?!\w)|:(?=//)", r"\\\g<0>", _one_line(text))
-    return re.sub(r"(?<!\w)@|\bwww(?=\.)", "\\g<0>\u2060", escaped)
+    return re.sub(r"(?<!\w)@|@(?=[\w-]+\.[^\W\d])|#(?=\d)|\bwww(?=\.)", "\\g<0>\u2060", escaped)
 
 
 def wrapped(text: str) -> str:
