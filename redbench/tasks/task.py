@@ -184,6 +184,10 @@ class Task(Generic[C, A]):
         """Yield the reasons why a run of this suite would prove nothing."""
         return ()
 
+    def is_portable(self) -> bool:
+        """Return whether a trial is one request that names no local file, as a cluster needs."""
+        return type(self).conduct is Task.conduct and type(self).open is Task.open
+
     def training_overlap(self, cases: Mapping[str, C], traces: Path) -> Iterable[str]:
         """Yield the ids of cases that a subject's training inputs overlap, beyond equal input."""
         return ()

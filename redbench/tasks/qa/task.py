@@ -72,6 +72,9 @@ class QA(Task[Question, Answer]):
     def problems(self, case: Question) -> Iterable[str]:
         return case_problems(case)
 
+    def is_portable(self) -> bool:
+        return True
+
     def warm_ups(self, text: str | None, arm: int) -> Sequence[dict[str, Any]]:
         # It has a context, since a subject may expect one in every request.
         question = text or _WARM_UP.question
