@@ -1,6 +1,7 @@
 """Running the trials that a journal still lacks."""
 
 import asyncio
+from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -33,6 +34,8 @@ class Execution:
         self._feeds = Feeds(run.arms, rig.job.entries)
         self._graphs = Graphs(rig, run)
         self._stop: Stop | None = None
+        self._priming: defaultdict[tuple[int, str, str], asyncio.Lock] = defaultdict(asyncio.Lock)
+        self._primed: set[tuple[int, str, str]] = set()
 
     def replay(self, trial: Trial) -> None:
         """Take a trial from before the run was interrupted."""
@@ -78,6 +81,8 @@ class Execution:
             trial, answer = Trial(**placed(slot, subject), skipped=reason), None
         else:
             self._budget.check()
+            if rig.job.subjects[subject].cache == "PRIMED_SHARED":
+                await self._prime(slot)
             attempt = Attempt(
                 rig, self.run, slot, self._feeds, await self._graphs.find(slot), self._work
             )
@@ -93,6 +98,16 @@ class Execution:
         self._journal.append(trial)
         self.scoreboard.add(trial, answer)
         self._count(trial)
+
+    async def _prime(self, slot: Slot) -> None:
+        """Show a case once, unmeasured, or a cache keyed by input makes its first sample cold."""
+        key = slot.arm, slot.suite, slot.entry.id
+        async with self._priming[key]:
+            if key not in self._primed:
+                attempt = Attempt(self.rig, self.run, slot, self._feeds, None, None)
+                attempt.judge = None
+                self._budget.add((await attempt.conduct())[0])
+                self._primed.add(key)
 
     def _count(self, trial: Trial, *, earlier: bool = False) -> None:
         self.done += 1
