@@ -14,6 +14,9 @@ from .release.profiles import schema as schema
 from .runner.config import Models as Models
 from .runner.config import Plan as Plan
 from .runner.estimate import estimate as estimate
+from .runner.folds.choosing import declare as declare
+from .runner.folds.maps import freeze_folds as freeze_folds
+from .runner.folds.verdict import cross_fit as cross_fit
 from .runner.measure.protocol import Protocol as Protocol
 from .runner.measure.protocol import Workload as Workload
 from .runner.measure.start import measure as measure

@@ -7,6 +7,7 @@ from typing import Any
 from redbench.cli.output import emit
 from redbench.records.profile import dump_record
 from redbench.records.reading import shown
+from redbench.report.folds import after_run
 from redbench.report.run_summary import run_blocks, run_document, saved_line
 from redbench.report.table import Block, blocks_as_text
 from redbench.scoring.folder import Results
@@ -14,10 +15,14 @@ from redbench.scoring.folder import Results
 
 def emit_results(results: Results) -> None:
     comparison, answer = _compared(results)
+    passed = results.passed
+    if folds := after_run(results):  # its verdict is the answer, and run_blocks has it
+        comparison, answer = {"folds": dump_record(folds)}, []
+        passed &= folds.promotable
     emit(
         lambda: run_document(results) | comparison,
         lambda: blocks_as_text([*run_blocks(results), *answer, saved_line(results)]),
-        passed=results.passed,
+        passed=passed,
     )
 
 

@@ -3,7 +3,7 @@
 import os
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -36,6 +36,12 @@ def scrub(text: str, root: Path, secrets: Iterable[str] = ()) -> str:
 def counted(number: int, noun: str, plural: str = "") -> str:
     """Return "1 case" or "1,200 cases"."""
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+def some(names: Collection[str]) -> str:
+    """Return "a, b, c and 9 more"."""
+    more = f" and {len(names) - 3:,} more" if len(names) > 3 else ""
+    return ", ".join(sorted(names)[:3]) + more
 
 
 def timestamp() -> str:

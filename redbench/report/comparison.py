@@ -122,7 +122,7 @@ def _accuracy(row: ComparisonRow, wanted: float | None, details: bool) -> Iterat
         notes.append(f"{row.headline[0]}: {ranking.method}. {_power(ranking)}")
     if wanted:
         notes.append(_needed(wanted, {name: scores[name] for name in row.headline}))
-    rows = [[name, *_cells(change), change.verdict] for name, change in shown.items()]
+    rows = [[name, *change_cells(change), change.verdict] for name, change in shown.items()]
     header = ["metric", "first", "second", "diff", "95% interval", "n", "verdict"]
     yield Table("Accuracy: second minus first, over n groups", header, rows, 1, notes)
 
@@ -138,7 +138,7 @@ def _needed(wanted: float, changes: dict[str, Change]) -> str:
     return f"Cases needed to detect {wanted:g}: {', '.join(needs) or 'unknown, from these cases'}."
 
 
-def _cells(change: Change) -> list[str]:
+def change_cells(change: Change) -> list[str]:
     values = _score(change.first), _score(change.second), _signed(change.difference)
     return [*values, _interval(change).strip("()") or UNKNOWN, f"{change.n:,}"]
 
@@ -221,7 +221,7 @@ def _standing(standing: Standing, details: bool) -> Table:
     cells = [("", name, change) for name, change in standing.metrics.items()]
     cells += [(p, n, c) for p, changes in standing.slices.items() for n, c in changes.items()]
     rows = [
-        [f"{name} {part}", c.against or "", *_cells(c)[2:], _BEATS[c.verdict]]
+        [f"{name} {part}", c.against or "", *change_cells(c)[2:], _BEATS[c.verdict]]
         for part, name, c in cells
         if details or not part or c.verdict != "inconclusive"
     ]

@@ -7,10 +7,12 @@ from redbench.records.convert import dump
 from redbench.records.profile import dump_record
 from redbench.records.reading import shown
 from redbench.records.text import counted
+from redbench.report.folds import blocks_after_run
 from redbench.report.run_tables import RunTables
 from redbench.report.table import Block, Table
 from redbench.scoring.folder import Results
 from redbench.scoring.labels import arm_labels
+from redbench.scoring.run import FOLD_LABEL
 
 _FAILURES_SHOWN = 5
 
@@ -24,7 +26,7 @@ def run_blocks(results: Results, *, details: bool = False) -> list[Block]:
 
 def further_blocks(results: Results) -> list[Block]:
     """What only some runs have. Every format shows these as they are."""
-    return []
+    return [*blocks_after_run(results)]
 
 
 def verdict(results: Results) -> list[str]:
@@ -41,7 +43,9 @@ def heading(results: Results) -> str:
         )
     if all(suite.origin == "built-in" for suite in run.suites):
         facts.append("built-in suites")
-    if run.options.subset:
+    if fold := run.options.fold:
+        facts[0] = f"fold {fold.name} ({FOLD_LABEL})"
+    elif run.options.subset:
         facts.append("a subset of the cases")
     if resumed:
         facts.append("resumed once" if resumed == 1 else f"resumed {resumed} times")

@@ -10,6 +10,7 @@ from redbench.records.reading import bulk_allocation, shown
 from redbench.records.text import timestamp
 from redbench.runner.execution import Execution
 from redbench.runner.first_run import close_observation
+from redbench.runner.folds.running import close_fold
 from redbench.runner.guards import Stop
 from redbench.runner.identity import differences
 from redbench.runner.store import write_records
@@ -38,6 +39,7 @@ async def finish(execution: Execution, results: Results) -> Results:
     job = execution.rig.job
     if job.request.partition != "development":
         close_observation(job, results)
+    close_fold(job.registry, results)
     # Saves reading back what was just written.
     results.run, results.records, results.outcome = execution.run, records, outcome
     return results

@@ -1,6 +1,6 @@
 """What a run was, and whether a subject is still what it was."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -92,6 +92,20 @@ async def subject_changes(
         return differences(content, await driver.recheck(list(content)))
     finally:
         await driver.close()
+
+
+def served_changes(before: Run, now: Run) -> Iterator[str]:
+    """Another model behind the same name and URL is another subject."""
+    pairs = {f"subject {n}": (before.subjects[n].served, s.served) for n, s in now.subjects.items()}
+    for who, (old, new) in (pairs | {"the judge": (before.judge, now.judge)}).items():
+        if old is not None and new is None:
+            yield f"{who} is not in redbench.toml"
+        elif (
+            old
+            and new
+            and (keys := differences(old.endpoint | old.server, new.endpoint | new.server))
+        ):
+            yield f"the endpoint of {who} changed ({', '.join(keys)})"
 
 
 def _revision(root: Path) -> Revision | None:

@@ -16,6 +16,7 @@ from redbench.registry.suite import Entry
 from redbench.runner.arms import MAX_TRIALS, make_arms
 from redbench.runner.choosing import choose_subjects, choose_suites
 from redbench.runner.config import Config, Plan, check_counts, load_config
+from redbench.runner.folds.narrowing import fold_request, on_fold
 from redbench.runner.plans import find_plan
 from redbench.runner.request import Request
 from redbench.runner.stages import Feeds, stage_subjects
@@ -65,6 +66,8 @@ class Job:
 def resolve(request: Request) -> Job:
     registry = find_registry(request.root)
     config = load_config(registry)
+    if request.fold is not None:
+        request = fold_request(registry, config, request)
     plan = find_plan(config, request.plan, request.models)
     check_numbers(request)
     repeats = request.repeats or plan.repeats or 1
@@ -126,6 +129,8 @@ def resolve(request: Request) -> Job:
         judge=choose_judge(config, plan, request, suites, subjects),
         price_file=config.prices,
     )
+    if request.fold is not None:
+        job = on_fold(job)
     _check(job)
     return job
 

@@ -8,6 +8,7 @@ from attrs import Factory, frozen
 
 from redbench.registry.suite import Partition
 from redbench.runner.config import Models, Plan
+from redbench.scoring.run import FoldName
 from redbench.subjects.config import Subject
 
 # By name from the config, or given here: a Subject, or a plain function from request to answer.
@@ -47,6 +48,7 @@ class RunOptions(ResumeOptions, total=False):
     jobs: int | None
     cases: Sequence[str]
     limit: int | None
+    fold: FoldName | None
     seed: int | None
     temperature: float | None
     local_only: bool
@@ -65,6 +67,7 @@ class Request:
     jobs: int | None = None
     cases: Sequence[str] = ()
     limit: int | None = None
+    fold: FoldName | None = None
     seed: int | None = None
     temperature: float | None = None
     max_usd: float | None = None

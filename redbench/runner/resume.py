@@ -1,6 +1,6 @@
 """Going on with an interrupted run, if its cases and subjects are still the same."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Unpack
 
@@ -20,7 +20,8 @@ from redbench.runner.config import Plan, load_config
 from redbench.runner.execution import Execution
 from redbench.runner.finish import finish, resumable
 from redbench.runner.first_run import close_observation, observer
-from redbench.runner.identity import describe_run, differences, subject_changes
+from redbench.runner.folds.running import close_fold, resumed_on_fold
+from redbench.runner.identity import describe_run, served_changes, subject_changes
 from redbench.runner.job import Job, check_numbers
 from redbench.runner.journal import Journal
 from redbench.runner.loop import complete
@@ -46,6 +47,7 @@ def resume(
     check_numbers(request)
     if results.finished and request.partition == "development":
         request.listener.note(f"{shown(results.folder)} had already finished")
+        close_fold(registry, results)  # a kill may have cut that step short
         return results
     if request.partition != "development" and (
         results.folder.resolve() != (registry.first_runs / results.run.name).resolve()
@@ -54,7 +56,7 @@ def resume(
     if not (results.folder / JOURNAL_FILE).exists():
         raise Refusal(f"{shown(results.folder / JOURNAL_FILE)}: missing; restore it")
     with Journal(results.folder / JOURNAL_FILE, create=False) as journal:
-        job = _job(registry, results, request)
+        job = resumed_on_fold(_job(registry, results, request), results)
         if results.finished:  # killed just before the ledger heard of it, or else refused here
             _note_resumption(job, results.run, sum(1 for _ in results.trials()))
             close_observation(job, results)
@@ -124,7 +126,7 @@ async def _resume(
         changes.append("the plan gives other arms")
     _refuse(results, changes)
     async with open_rig(job) as rig:
-        _refuse(results, list(_served_changes(run, describe_run(rig, run.name))))
+        _refuse(results, list(served_changes(run, describe_run(rig, run.name))))
         execution = Execution(rig, run, journal, results.folder)
         for trial in results.trials():
             execution.replay(trial)
@@ -137,20 +139,6 @@ async def _resume(
         begun()
         job.request.listener.note(f"resuming after {execution.done:,} of {job.trials:,} trials")
         return await finish(execution, results)
-
-
-def _served_changes(before: Run, now: Run) -> Iterator[str]:
-    """Another model behind the same name and URL is another subject."""
-    pairs = {f"subject {n}": (s.served, now.subjects[n].served) for n, s in before.subjects.items()}
-    for who, (old, new) in (pairs | {"the judge": (before.judge, now.judge)}).items():
-        if old is not None and new is None:
-            yield f"{who} is not in redbench.toml"
-        elif (
-            old
-            and new
-            and (keys := differences(old.endpoint | old.server, new.endpoint | new.server))
-        ):
-            yield f"the endpoint of {who} changed ({', '.join(keys)})"
 
 
 def _note_resumption(job: Job, run: Run, trials: int) -> None:

@@ -16,6 +16,7 @@ from redbench.runner.config import Plan
 from redbench.runner.execution import Execution
 from redbench.runner.finish import finish, resumable
 from redbench.runner.first_run import check_first_run, observer
+from redbench.runner.folds.running import check_folds, fold_b_folder, note_sightings
 from redbench.runner.identity import describe_run
 from redbench.runner.job import Job, resolve
 from redbench.runner.journal import Journal
@@ -43,7 +44,7 @@ def run(
 def run_job(job: Job, yes: bool | Callable[[str], bool] = False) -> Results:
     if job.request.partition == "development":
         name = new_run_name()
-        folder = development_folder(job.registry, job.request.out, name)
+        folder = fold_b_folder(job) or development_folder(job.registry, job.request.out, name)
     else:
         name = check_first_run(job).name
         folder = job.registry.first_runs / name
@@ -65,7 +66,9 @@ async def _start(job: Job, name: str, folder: Path, begun: Callable[[], None]) -
     with ExitStack() as held:
         async with open_rig(job) as rig:
             described = describe_run(rig, name)
+            await check_folds(job, described)
             journal = _create(job, described, folder, held)
+            note_sightings(job, described, folder)
             results = Results(folder)
             if described.partition != "development":
                 _observe(job, described, results)
@@ -80,11 +83,11 @@ def _create(job: Job, described: Run, folder: Path, held: ExitStack) -> Journal:
         with new_folder(folder) as draft:
             journal = held.enter_context(Journal(draft / JOURNAL_FILE, create=True))
             write_record(draft / RUN_FILE, described)
-            shared = None if job.request.out else job.registry.runs / ".cases"
+            shared = job.registry.runs / ".cases" if folder.parent == job.registry.runs else None
             for suite in described.suites if development else ():
                 keep_cases(Results(draft), suite, job.entries[suite.name], shared)
     except FileExistsError:
-        if development:
+        if development and job.request.fold != "B":
             raise folder_taken(folder) from None
         raise Refusal(
             f"{shown(folder)}: the first run has already begun, and there is no second;"

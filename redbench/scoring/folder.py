@@ -22,6 +22,7 @@ from redbench.scoring.trial import Trial
 RUN_FILE = "run.json"
 JOURNAL_FILE = "trials.jsonl"
 OUTCOME_FILE = "outcome.json"
+FOLDS_FOLDER = "results/folds"
 
 
 @profile("redbench-case/1")
@@ -148,6 +149,7 @@ def stored_runs(registry: Registry) -> list[Results]:
         for parent in (registry.runs, registry.first_runs)
         for path in parent.glob(f"[!.]*/{RUN_FILE}")
     ]
+    files += registry.root.glob(f"{FOLDS_FOLDER}/*/[!.]*/fold-B/{RUN_FILE}")
     return [Results(path.parent) for path in sorted(files, key=lambda path: path.stat().st_mtime)]
 
 

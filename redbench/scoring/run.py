@@ -12,6 +12,9 @@ from redbench.registry.suite import Partition, SuiteSpec
 from redbench.scoring.host import Host
 
 Stage = Literal["extraction", "retrieval", "answers"]
+FoldName = Literal["A", "B"]
+
+FOLD_LABEL = "development, cross-fitted"
 
 
 @frozen(kw_only=True)
@@ -71,6 +74,13 @@ class Arm:
 
 
 @frozen(kw_only=True)
+class Fold:
+    name: FoldName
+    map: str  # the digest of the map of groups to folds
+    choice: str | None = None  # on fold B, the declared choice that the run checks
+
+
+@frozen(kw_only=True)
 class Options:
     plan: str | None = None
     repeats: int
@@ -80,6 +90,7 @@ class Options:
     temperature: float | None = None
     max_usd: float | None = None
     subset: bool = False
+    fold: Fold | None = None
     rebuild_graphs: bool = False
     keep_folders: bool = False
 

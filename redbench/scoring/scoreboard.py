@@ -110,7 +110,7 @@ class Scoreboard:
             own = {name: tally.rows(line.head()) for name, tally in line.tallies.items()}
             for name, made in own.items():
                 rows[name] += made
-            if line.cell.suite.spec.gates:
+            if line.cell.suite.spec.gates and not self._run.options.fold:
                 accuracy = own["accuracy"][0]
                 speed = own["speed"][0].metrics if len(own["speed"]) == 1 else {}
                 figures = speed | own["stability"][0].metrics | accuracy.metrics

@@ -30,6 +30,11 @@ _MODELS = ("url", "chat", "embedding", "judge", "api_key_env")
 @click.option("--jobs", type=int, help="Trials in flight.  [default: 1]")
 @click.option("--case", "cases", metavar="ID", multiple=True, help="Run this case alone.")
 @click.option("--limit", type=int, help="Run the first N cases of each suite alone.")
+@click.option(
+    "--fold",
+    type=click.Choice(["A", "B"], case_sensitive=False),
+    help="Run one fold of a suite: A to choose, B to check the declared choice.",
+)
 @click.option("--seed", type=int, help="Send this seed with every model call.")
 @click.option("--temperature", type=float, help="Send this temperature with every model call.")
 @click.option("--max-usd", type=float, help="Stop, resumable, once this much is spent.")
