@@ -11,7 +11,8 @@ from redbench.records.errors import InputError
 from redbench.records.reading import read_json, shown
 from redbench.records.text import counted
 from redbench.tasks.importing import Imported, ImportSource
-from redbench.tasks.retrieval.model import Line, Repository, RetrievalCase
+from redbench.tasks.retrieval.model import Line, RetrievalCase
+from redbench.tasks.revision import Repository
 
 _FILE_KINDS = ("path", "spec", "decision", "reference", "reverse-import", "learned-path")
 

@@ -1,27 +1,19 @@
 """A retrieval suite's settings and cases."""
 
-import re
 from collections.abc import Iterator
 from pathlib import PurePosixPath
 from typing import Any, Literal
 
-from attrs import Factory, frozen
+from attrs import frozen
 
-from redbench.records.errors import choices
 from redbench.tasks.retrieval.selector import selector
-from redbench.tasks.task import Case, Settings
+from redbench.tasks.revision import RepositoryCase, RepositorySettings, revision_problems
 
 State = Literal["ready", "out_of_scope", "needs_widening"]
 
 RANKED_LIMIT = 1000
 EVIDENCE_LIMIT = 10
 MAX_CUTOFFS = 50
-_COMMIT = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
-
-
-def _check_commit(field: str, commit: str | None) -> None:
-    if commit is not None and not _COMMIT.fullmatch(commit):
-        raise ValueError(f"{field}: not a full commit id; give what `git rev-parse` prints")
 
 
 @frozen(kw_only=True)
@@ -47,28 +39,8 @@ class Collection:
 
 
 @frozen(kw_only=True)
-class Repository:
-    url: str
-    commit: str | None = None  # None if each case gives its own
-
-    def __attrs_post_init__(self) -> None:
-        _check_commit("commit", self.commit)
-        if not self.url.strip() or self.url.startswith("-") or not self.url.isprintable():
-            raise ValueError("url: give the address that `git clone` takes")
-        if re.match(r"https?://[^/]*@", self.url, re.IGNORECASE):
-            raise ValueError("url: it holds a user name or token; use a git credential helper")
-
-    @property
-    def address(self) -> str:
-        """The URL in one spelling for HTTPS and SSH."""
-        bare = re.sub(r"^(\w+://)?([^/@]+@)?", "", self.url).replace(":", "/")
-        return bare.rstrip("/").removesuffix(".git")
-
-
-@frozen(kw_only=True)
-class RetrievalSettings(Settings):
+class RetrievalSettings(RepositorySettings):
     corpus: Collection | None = None
-    repositories: dict[str, Repository] = Factory(dict)
     relevant_grade: int = 1
     cutoffs: tuple[int, ...] = (1, 5, 10, 20, 100, 1000)
     headline: tuple[str, ...] = ()
@@ -107,7 +79,7 @@ class Line:
 
 
 @frozen(kw_only=True)
-class RetrievalCase(Case):
+class RetrievalCase(RepositoryCase):
     # What the subject is told
     query: str | dict[str, Any] = ""
     mode: str | None = None
@@ -115,8 +87,6 @@ class RetrievalCase(Case):
     given: tuple[str, ...] = ()  # the files that the asker already has
     limit: int | None = None
     budget_bytes: int | None = None
-    repository: str | None = None
-    commit: str | None = None
     # Gold
     judgments: dict[str, int] | None = None
     critical: tuple[str, ...] = ()
@@ -129,11 +99,9 @@ class RetrievalCase(Case):
     # Bookkeeping
     topic: str | None = None  # stands in for a query whose text is not known
     task_type: str | None = None
-    outcome_commit: str | None = None  # the change that the gold was taken from
 
     def __attrs_post_init__(self) -> None:
-        _check_commit("commit", self.commit)
-        _check_commit("outcome_commit", self.outcome_commit)
+        super().__attrs_post_init__()
         for field, size in (("limit", self.limit), ("budget_bytes", self.budget_bytes)):
             if size is not None and size < 1:
                 raise ValueError(f"{field}: give 1 or more")
@@ -174,22 +142,14 @@ def query_text(query: Any) -> str:
     return query.strip() if isinstance(query, str) else ""
 
 
-def repository_id(case: RetrievalCase, settings: RetrievalSettings) -> str | None:
-    """Return the case's repository. A suite's only one need not be named."""
-    if case.repository is None and len(settings.repositories) == 1:
-        return next(iter(settings.repositories))
-    return case.repository
-
-
-def pinned_commit(case: RetrievalCase, settings: RetrievalSettings) -> str | None:
-    repository = settings.repositories.get(repository_id(case, settings) or "")
-    return (case.commit or repository.commit) if repository else None
-
-
 def case_problems(case: RetrievalCase, settings: RetrievalSettings) -> Iterator[str]:
     if not case.text and not case.topic:
         yield "query: missing or blank; write what is searched for"
-    yield from _corpus_problems(case, settings)
+    yield from revision_problems(case, settings)
+    if case.is_evidence and not (
+        settings.repositories or (settings.corpus and settings.corpus.path)
+    ):
+        yield "selectors and budgets need a corpus; add corpus or repositories to suite.toml"
     if case.judgments == {}:
         yield 'judgments: empty; if there is nothing to find, write state = "out_of_scope"'
     if case.judgments and case.wanted:
@@ -207,18 +167,3 @@ def case_problems(case: RetrievalCase, settings: RetrievalSettings) -> Iterator[
         for other in case.wanted:
             if selector(text).overlaps(selector(other)):
                 yield f"forbidden: {text!r} overlaps the wanted {other!r}; remove one of them"
-
-
-def _corpus_problems(case: RetrievalCase, settings: RetrievalSettings) -> Iterator[str]:
-    name = repository_id(case, settings)
-    if name in settings.repositories:
-        if not pinned_commit(case, settings):
-            yield f"commit: missing; give it here, or for {name!r} in suite.toml"
-    elif name is not None:
-        yield f"repository: suite.toml has no {name!r}; {choices(name, settings.repositories)}"
-    elif settings.repositories:
-        yield f"repository: missing; {choices('', settings.repositories)}"
-    elif case.commit:
-        yield "commit: the suite has no repositories; add one to suite.toml"
-    elif case.is_evidence and not (settings.corpus and settings.corpus.path):
-        yield "selectors and budgets need a corpus; add corpus or repositories to suite.toml"

@@ -8,14 +8,10 @@ from redbench.records.cache import scratch_folder
 from redbench.records.errors import InputError
 from redbench.records.reading import shown
 from redbench.tasks.bench import Workspace
+from redbench.tasks.repository import check_checkout, find_snapshot
 from redbench.tasks.retrieval.corpus import Corpus, Documents, Folder
-from redbench.tasks.retrieval.model import (
-    RetrievalCase,
-    RetrievalSettings,
-    pinned_commit,
-    repository_id,
-)
-from redbench.tasks.retrieval.repository import check_checkout, find_snapshot
+from redbench.tasks.retrieval.model import RetrievalCase, RetrievalSettings
+from redbench.tasks.revision import absence, pinned_commit, repository_id
 
 
 def collection(settings: RetrievalSettings, folder: Path) -> Folder | Documents | None:
@@ -62,9 +58,7 @@ class Shelf(ExitStack):
     def absence(self, case: RetrievalCase) -> str | None:
         """Return why the case's repository cannot be read, with the mend."""
         name, _ = self.revision(case)
-        if name is None or self.corpus(case):
-            return None
-        return f"repository {name} is not here; add --prepare or --checkout {name}=PATH"
+        return None if name is None or self.corpus(case) else absence(name)
 
     def lend(self, corpus: Corpus, arm: int) -> Path:
         """Return the arm's own copy, which no other arm is told of."""

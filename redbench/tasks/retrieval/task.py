@@ -15,17 +15,13 @@ from redbench.tasks.retrieval.corpus import Folder
 from redbench.tasks.retrieval.evidence import evidence_counts, file_ranking, state_counts
 from redbench.tasks.retrieval.explain import explain_evidence, explain_ranking
 from redbench.tasks.retrieval.metrics import suite_metrics
-from redbench.tasks.retrieval.model import (
-    RetrievalCase,
-    RetrievalSettings,
-    case_problems,
-    repository_id,
-)
+from redbench.tasks.retrieval.model import RetrievalCase, RetrievalSettings, case_problems
 from redbench.tasks.retrieval.packet import Reader, Weighed, missing
 from redbench.tasks.retrieval.ranked import ranked_counts
 from redbench.tasks.retrieval.selector import selector
 from redbench.tasks.retrieval.shelf import Shelf, collection
 from redbench.tasks.retrieval.training import overlapping
+from redbench.tasks.revision import repository_id
 from redbench.tasks.task import Builtin, Explanation, Metric, Score, Task
 
 _WARM_UP = "where is the warm_up query handled"

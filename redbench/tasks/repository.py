@@ -10,7 +10,7 @@ from redbench.records.errors import Refusal
 from redbench.records.git import git, git_bytes
 from redbench.records.reading import shown
 from redbench.tasks.bench import Workspace
-from redbench.tasks.retrieval.model import Repository
+from redbench.tasks.revision import Repository
 
 _FETCH = ("fetch", "--quiet", "--depth=1", "--no-tags", "--no-write-fetch-head", "--no-auto-gc")
 # The user's own git settings must not change the files, or run anything.
