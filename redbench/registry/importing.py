@@ -1,5 +1,6 @@
 """Turning a labelled file into a draft suite."""
 
+from collections.abc import Sequence
 from datetime import date
 from pathlib import Path
 from typing import Any
@@ -39,17 +40,24 @@ def import_suite(
     licence: str,
     labelled_by: str,
     qrels: Path | str | None = None,
+    revisions: str | None = None,
+    limit: int | None = None,
+    gold: Sequence[str] = (),
     task: str | None = None,
     retrieved: date | None = None,
     external: bool = False,
     root: Path | str | None = None,
 ) -> Import:
     """Write cases/SUITE, whole or not at all. The suite is a draft until it is frozen."""
-    folder = find_registry(root).suite_folder(suite)
+    registry = find_registry(root)
+    folder = registry.suite_folder(suite)
     taken = Refusal(f"{shown(folder)} already exists; give another --suite, or remove the folder")
     if any(folder.glob("*")):
         raise taken
-    given = ImportSource(Path(path), None if qrels is None else Path(qrels))
+    if format.lower() != "git" and (revisions or limit is not None or gold):
+        raise InputError("--revisions, --limit and --gold are for the git format; drop them")
+    judgments = None if qrels is None else Path(qrels)
+    given = ImportSource(Path(path), judgments, registry.root, revisions, limit, tuple(gold))
     with bulk_allocation():
         task, imported = _read(format.lower(), given, task)
     if not imported.cases:

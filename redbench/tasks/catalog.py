@@ -12,6 +12,7 @@ _BUILT_IN = {
     "ingestion": "redbench.tasks.ingestion.task:Ingestion",
     "retrieval": "redbench.tasks.retrieval.task:Retrieval",
     "qa": "redbench.tasks.qa.task:QA",
+    "review": "redbench.tasks.review.task:Review",
 }
 
 

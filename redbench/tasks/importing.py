@@ -14,6 +14,11 @@ from redbench.records.errors import InputError
 class ImportSource:
     path: Path
     qrels: Path | None = None
+    root: Path = Path()  # the registry
+    # For the commits of a git repository: which, how many, and the globs of their gold files.
+    revisions: str | None = None
+    limit: int | None = None
+    gold: tuple[str, ...] = ()
 
 
 @frozen(kw_only=True)

@@ -19,6 +19,9 @@ from redbench.cli.output import emit, json_option
     type=click.Path(exists=True, dir_okay=False, path_type=Path),
     help="Relevance judgements, for retrieval.",
 )
+@click.option("--revisions", metavar="RANGE", help="For git: the commits, such as v1.0..main.")
+@click.option("--limit", type=int, help="For git: the most cases to take. Default: 100.")
+@click.option("--gold", multiple=True, metavar="GLOB", help="For git: the test and spec files.")
 @click.option("--task", help="The task, where several read the format.")
 @click.option("--retrieved", type=click.DateTime(["%Y-%m-%d"]), help="Default: today.")
 @click.option("--external", is_flag=True, help="Keep the cases out of git.")
@@ -26,7 +29,8 @@ from redbench.cli.output import emit, json_option
 def command(format: str, path: Path, retrieved: datetime | None, **options: Any) -> None:
     """Turn labelled data into a draft suite.
 
-    FORMAT is one that a task reads, such as jsonl, csv, conll, brat, docred or text2kg.
+    FORMAT is one that a task reads, such as jsonl, csv, conll, brat, docred, text2kg, beir
+    or git.
     """
     from attrs import asdict
 
