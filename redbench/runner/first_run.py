@@ -10,6 +10,7 @@ from redbench.registry.observation import check_unobserved, finish_observation
 from redbench.runner.job import Job
 from redbench.scoring.folder import Results
 from redbench.scoring.run import Run
+from redbench.tasks.registration import registration_of
 
 
 def check_first_run(job: Job) -> FrozenSuite:
@@ -24,6 +25,9 @@ def check_first_run(job: Job) -> FrozenSuite:
     tested = {
         name: s for name, s in job.subjects.items() if s.version or not s.builtin or s.endpoint
     }
+    if terms := registration_of(suite.task):  # the version under test is the treatment's
+        tested = {terms.treatment: job.subjects[terms.treatment]}
+    # A challenge suite aims at a version that does not exist yet, so any version may try it.
     problems = [
         f"subject {name} has {f'version {subject.version}' if subject.version else 'no version'},"
         f" and {suite.name} targets {suite.target_version}; set its version in redbench.toml,"
@@ -47,8 +51,13 @@ def evidence_digests(folder: Path) -> dict[str, str]:
     return {path.relative_to(folder).as_posix(): digest_file(path) for path in paths}
 
 
+def verdicts(results: Results) -> dict[str, bool]:
+    """Return whether each subject passed."""
+    failed = {problem.subject for problem in results.outcome.problems}
+    return {name: name not in failed for name in results.run.subjects}
+
+
 def close_observation(job: Job, results: Results) -> None:
     (suite,) = job.suites.values()
-    failed = {problem.subject for problem in results.outcome.problems}
-    passed = {name: name not in failed for name in results.run.subjects}
-    finish_observation(job.registry, suite, files=evidence_digests(results.folder), passed=passed)
+    files = evidence_digests(results.folder)
+    finish_observation(job.registry, suite, files=files, passed=verdicts(results))

@@ -31,12 +31,13 @@ def call_usd(served: Served, call: Call) -> float | None:
     rate = served.rates.get(call.kind)
     if rate is None:
         return None
-    if (usage := _usage(call)) is None:
+    if (usage := call_usage(call)) is None:
         return 0.0 if rate.usd(1, 1, 0) == 0 else None
     return rate.usd(*usage)
 
 
-def _usage(call: Call) -> tuple[int, int, int] | None:
+def call_usage(call: Call) -> tuple[int, int, int] | None:
+    """Return a call's input, output and cached tokens, if they are known."""
     output = 0 if call.kind == "embedding" else call.output_tokens
     if call.input_tokens is not None and output is not None:
         return call.input_tokens, output, call.cached_tokens or 0
@@ -56,7 +57,7 @@ class _Bill:
             self._calls += 1
             self._retries += len(call.attempts) + call.hidden_retry
             self._cache_told += call.cached_tokens is not None
-            usage = _usage(call)
+            usage = call_usage(call)
             self._unreported += usage is None
             for place, count in enumerate(usage or ()):
                 self._tokens[place] += count

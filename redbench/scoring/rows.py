@@ -1,6 +1,7 @@
 """What the rows of every record share, and the tally that makes one."""
 
 import re
+from collections.abc import Sequence
 from typing import Any, ClassVar, Literal
 
 import attrs
@@ -73,6 +74,24 @@ class Tally:
 
     def rows(self, head: dict[str, Any]) -> list[Any]:
         """`head` holds the fields of Row other than `metrics`."""
+        raise NotImplementedError
+
+
+class JointTally:
+    """Takes the trials of all the arms that meet on one suite, and sets them against each other."""
+
+    def __init__(self, cells: Sequence[Cell]) -> None:
+        self.cells = cells
+
+    @classmethod
+    def applies(cls, cells: Sequence[Cell]) -> bool:
+        return True
+
+    def add(self, trial: Trial) -> None:
+        raise NotImplementedError
+
+    def rows(self, accuracy: Sequence[Any]) -> list[Any]:
+        """`accuracy` holds each cell's row of the accuracy record."""
         raise NotImplementedError
 
 
