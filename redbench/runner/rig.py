@@ -3,7 +3,7 @@
 import tempfile
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -25,6 +25,9 @@ from redbench.tasks.task import AnyTask
 
 if TYPE_CHECKING:
     from redbench.endpoint.connection import Connection
+    from redbench.runner.cluster.pool import Pool
+
+WarmUp = tuple[AnyTask, dict[str, Any]]
 
 
 class Link:
@@ -44,6 +47,7 @@ class Rig:
         self.judge_prompts: dict[str, dict[str, str]] = {}  # by suite
         self.supervisor = Supervisor()  # for the cases' own commands
         self._stack = stack
+        self._pool: Pool | None = None
         self._warm_answers: list[Any] = []  # by arm
         self._shared: dict[tuple[Endpoint, bool], Link] = {}
 
@@ -59,6 +63,8 @@ class Rig:
             driver = open_driver(arm.subject, job.subjects[arm.subject], job.registry.root)
             self._stack.push_async_callback(driver.close)
             self.drivers.append(driver)
+        if request.cluster is not None:
+            self._pool = await self._open_pool(request.cluster)
         for name, cases in job.cases().items():
             workspace = Workspace(
                 root=job.registry.root,
@@ -79,10 +85,19 @@ class Rig:
             await self._vet_judge(self.judge)
         for number, label in enumerate(arm_labels(job.public_arms())):
             await self._warm_up(number, label)
+        if self._pool is not None:
+            self._pool.begin()
+
+    async def _open_pool(self, address: str) -> "Pool":
+        from redbench.runner.cluster.limits import check_hosts, check_portable
+        from redbench.runner.cluster.pool import open_pool
+
+        check_portable(self.job)
+        pool = await self._stack.enter_async_context(open_pool(address, self.job))
+        await check_hosts(pool, self.job)
+        return pool
 
     async def _link(self, endpoint: Endpoint, *, judge: bool) -> Link:
-        from redbench.endpoint.connection import Connection
-
         if (endpoint, judge) not in self._shared:
             options, prices = self.job.options, self.job.prices()
             models = {"chat": endpoint.model, "embedding": endpoint.embedding_model}
@@ -93,13 +108,23 @@ class Rig:
                     f"--max-usd: {models[min(unpriced)]} has no price, so the limit cannot be kept;"
                     " add it to a price file, and name that as `prices` in redbench.toml"
                 )
-            seed, temperature = (None, None) if judge else (options.seed, options.temperature)
-            connection = Connection(endpoint, seed=seed, temperature=temperature)
-            await self._stack.enter_async_context(connection)
+            connection = await self._connect(endpoint, judge=judge)
             server = await connection.preflight()
             served = Served(endpoint=endpoint.described(), server=server, rates=rates)
             self._shared[endpoint, judge] = Link(connection, served)
         return self._shared[endpoint, judge]
+
+    async def _connect(self, endpoint: Endpoint, *, judge: bool) -> "Connection":
+        from redbench.endpoint.connection import Connection
+
+        options = self.job.options
+        seed, temperature = (None, None) if judge else (options.seed, options.temperature)
+        if self._pool is None or judge:  # the judge is shown gold, so it stays here
+            connection = Connection(endpoint, seed=seed, temperature=temperature)
+            return await self._stack.enter_async_context(connection)
+        from redbench.runner.cluster.remote import RemoteConnection
+
+        return RemoteConnection(self._pool, endpoint, seed=seed, temperature=temperature)
 
     async def _vet_judge(self, judge: Link) -> None:
         by_task: dict[str, dict[str, str]] = {}
@@ -122,7 +147,7 @@ class Rig:
     async def _warm_up(self, number: int, label: str) -> None:
         job, arm = self.job, self.job.arms[number]
         subject = job.subjects[arm.subject]
-        warm_ups: dict[bytes, tuple[AnyTask, dict[str, Any]]] = {}
+        warm_ups: dict[bytes, WarmUp] = {}
         for name in () if subject.answers else arm.suites:
             suite = job.suites[name]
             text = subject.warm_up or suite.spec.warm_up
@@ -136,14 +161,22 @@ class Rig:
             self._stack.callback(meter.close)
         lanes = min(job.options.jobs, job.trials_of(arm))
         requests = [request for _, request in warm_ups.values()]
+        where = f" on {subject.endpoint.base}" if subject.endpoint else ""
+        vet = partial(_vet, label + where, list(warm_ups.values()))
+        if self._pool is not None and not subject.answers:
+            from redbench.runner.cluster.remote import RemoteDriver
+
+            local, staged = self.drivers[number], arm.stage is not None
+            self.drivers[number] = RemoteDriver(self._pool, number, local, staged, vet)
         replies = await self.drivers[number].start(lanes, requests, meter=meter)
         self._warm_answers.append(replies[-1].answer if replies else EMPTY_GRAPH)
-        for (task, request), reply in zip(warm_ups.values(), replies, strict=False):
-            if problem := _warm_up_problem(task, request, reply):
-                where = f" on {subject.endpoint.base}" if subject.endpoint else ""
-                raise Refusal(
-                    f"subject {label}{where} failed its warm-up, so nothing was run: {problem}"
-                )
+        vet(replies)
+
+
+def _vet(who: str, warm_ups: list[WarmUp], replies: list[Reply]) -> None:
+    for (task, request), reply in zip(warm_ups, replies, strict=False):
+        if problem := _warm_up_problem(task, request, reply):
+            raise Refusal(f"subject {who} failed its warm-up, so nothing was run: {problem}")
 
 
 def _warm_up_problem(task: AnyTask, request: dict[str, Any], reply: Reply) -> str | None:

@@ -43,7 +43,7 @@ class Driver:
         self, lanes: int, warm_ups: Sequence[Request], *, meter: "Meter | None" = None
     ) -> list[Reply]:
         """Get ready for `lanes` requests at once. Return the warm-ups' replies, up to a failure."""
-        self.content = self._known_content()
+        self.content = self.known_content()
         replies = []
         for request in warm_ups if self.subject.answers is None else ():
             replies.append(await self.ask(request, meter=meter))
@@ -65,13 +65,14 @@ class Driver:
 
     async def recheck(self, keys: Iterable[str]) -> dict[str, str]:
         """Return what these keys of a content are now, without those that are gone."""
-        now = self._known_content()
+        now = self.known_content()
         return {key: now[key] for key in keys if key in now}
 
     async def close(self) -> None:
         await self._supervisor.close()
 
-    def _known_content(self) -> dict[str, str]:
+    def known_content(self) -> dict[str, str]:
+        """Return the part of the content that is known without running the subject."""
         return declared_content(self.subject, self.root)
 
     def _failure(self, fault: Fault, request: Request) -> Failure:

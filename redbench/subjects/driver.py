@@ -11,12 +11,16 @@ from redbench.subjects.identity import missing
 from redbench.subjects.in_process import InProcessDriver
 from redbench.subjects.python import PythonDriver
 from redbench.subjects.replies import Fault
+from redbench.subjects.target import Target, target_of
 
 __all__ = ["Driver", "open_driver"]
 
 
-def open_driver(name: str, subject: Subject, root: Path) -> Driver:
-    """Return a driver for one arm. It starts nothing yet, and must be closed once it has."""
+def open_driver(name: str, subject: Subject, root: Path, target: Target | None = None) -> Driver:
+    """Return a driver for one arm. It starts nothing yet, and must be closed once it has.
+
+    `target` is for a function object that another machine has packed.
+    """
     root, builtin = root.absolute(), builtin_of(subject)
     problems = list(missing(subject, root))
     if builtin and builtin.needs_endpoint and not subject.endpoint:
@@ -37,6 +41,8 @@ def open_driver(name: str, subject: Subject, root: Path) -> Driver:
     if builtin and builtin.in_process:
         return InProcessDriver(name, subject, root, builtin)
     try:
-        return PythonDriver(name, subject, root, builtin)
+        return PythonDriver(
+            name, subject, root, builtin, target or target_of(subject, builtin, root)
+        )
     except Fault as fault:
         raise InputError(f"subjects.{name}: {fault.message}") from None

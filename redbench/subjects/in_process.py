@@ -66,5 +66,5 @@ class InProcessDriver(Driver):
             raise error
         return Failure("subject", "exception", self._public(explain(error)))
 
-    def _known_content(self) -> dict[str, str]:
-        return super()._known_content() | sources_beside(self._module)
+    def known_content(self) -> dict[str, str]:
+        return super().known_content() | sources_beside(self._module)

@@ -18,7 +18,7 @@ from redbench.subjects.identity import content_digest, find_program
 from redbench.subjects.lane import Lane
 from redbench.subjects.modules import Modules
 from redbench.subjects.replies import Fault, Progress
-from redbench.subjects.target import target_of
+from redbench.subjects.target import Target
 from redbench.tasks.bench import Interrupt, Reply
 from redbench.tasks.task import Builtin
 
@@ -31,9 +31,11 @@ _CLOSING_S = 2.0
 
 
 class PythonDriver(Driver):
-    def __init__(self, name: str, subject: Subject, root: Path, builtin: Builtin | None) -> None:
+    def __init__(
+        self, name: str, subject: Subject, root: Path, builtin: Builtin | None, target: Target
+    ) -> None:
         super().__init__(name, subject, root)
-        self._target = target_of(subject, builtin, root)
+        self._target = target
         self._requires = subject.requires or (builtin.requires if builtin else ())
         self._env = {"PYTHONUTF8": "1"} | self._env
         self._python = Path(sys.executable)
@@ -50,7 +52,7 @@ class PythonDriver(Driver):
         self, lanes: int, warm_ups: Sequence[Request], *, meter: "Meter | None" = None
     ) -> list[Reply]:
         self._warm_ups, self._warm_up_meter = warm_ups, meter
-        self._seen = self._known_content() | await self._prepare()
+        self._seen = self.known_content() | await self._prepare()
 
         async def add() -> list[Reply]:
             lane, answers = await self._warmed()
@@ -99,7 +101,7 @@ class PythonDriver(Driver):
         return evolve(reply, loaded=news) if (news := self._news()) else reply
 
     async def recheck(self, keys: Iterable[str]) -> dict[str, str]:
-        now, keys = self._known_content(), list(keys)
+        now, keys = self.known_content(), list(keys)
         unknown = [key.partition(":") for key in keys if key not in now]
         files = {f"file:{name}": self.root / name for kind, _, name in unknown if kind == "file"}
         if any(kind in ("python", "module", "package") for kind, _, _ in unknown):
@@ -124,8 +126,8 @@ class PythonDriver(Driver):
         finally:
             await super().close()
 
-    def _known_content(self) -> dict[str, str]:
-        return super()._known_content() | self._target.content
+    def known_content(self) -> dict[str, str]:
+        return super().known_content() | self._target.content
 
     async def _prepare(self) -> dict[str, str]:
         """Choose the interpreter. Return the versions that `requires` resolved to."""

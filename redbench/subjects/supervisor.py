@@ -197,17 +197,18 @@ class Supervisor:
 
             return Reader(fd, receive)
 
-        (in_read, in_write), (out_read, out_write), (err_read, err_write) = (
-            os.pipe() for _ in range(3)
-        )
+        # Not an empty pipe: ripgrep and others would search that instead of their folder.
+        in_read, in_write = os.pipe() if stdin else (os.open(os.devnull, os.O_RDONLY), None)
+        (out_read, out_write), (err_read, err_write) = os.pipe(), os.pipe()
         theirs, stdout, stderr = (in_read, out_write, err_write), bytearray(), bytearray()
-        writer = Writer(in_write)
+        writers = () if in_write is None else (Writer(in_write),)
         readers = (
             collect(out_read, stdout, max_stdout_bytes, on_stdout),
             collect(err_read, stderr, max_stderr_bytes, on_stderr),
         )
         try:
-            writer.write(stdin, last=True)
+            for writer in writers:
+                writer.write(stdin, last=True)
             process = self.spawn(argv, cwd=cwd, env=env, fds=theirs, timeout_s=timeout_s)
             try:
                 finished = await process.wait()
@@ -218,7 +219,7 @@ class Supervisor:
             for reader in readers:
                 reader.drain()
         finally:
-            for stream in (writer, *readers):
+            for stream in (*writers, *readers):
                 stream.close()
             for fd in theirs:
                 os.close(fd)

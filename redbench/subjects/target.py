@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from attrs import frozen
+from attrs import evolve, frozen
 
 from redbench.subjects.config import Subject
 from redbench.subjects.functions import function_digest, function_name, is_importable, pickled
@@ -39,7 +39,7 @@ def target_of(subject: Subject, builtin: Builtin | None, root: Path) -> Target:
             field = "interpreter" if subject.interpreter else "requires"
             mend = "remove it" if builtin else 'put the function in a file, as "module:function"'
             raise Fault("config", f"{field}: {name} runs only on redbench's own Python; {mend}")
-        path = [folder for folder in path if not folder.startswith((sys.prefix, sys.base_prefix))]
+        path = _own(path)
     if isinstance(function, str) or by_name:
         return Target(name, {"function": name, "path": path}, {})
     try:
@@ -51,3 +51,14 @@ def target_of(subject: Subject, builtin: Builtin | None, root: Path) -> Target:
             " create clients, locks and open files inside the function",
         ) from None
     return Target(name, {"pickle": data, "path": path}, {f"function:{name}": digest})
+
+
+def portable(target: Target, root: Path) -> Target:
+    """Return a target for another machine, whose own Python and registry's folder then count."""
+    folders = map(Path, _own(target.setup["path"]))
+    path = [str(at.relative_to(root) if at.is_relative_to(root) else at) for at in folders]
+    return evolve(target, setup=target.setup | {"path": path})
+
+
+def _own(path: list[str]) -> list[str]:
+    return [folder for folder in path if not folder.startswith((sys.prefix, sys.base_prefix))]

@@ -166,7 +166,7 @@ class Worker:
     def start(self) -> bool:
         """Load the function, and say what that took."""
         setup = json.loads(self.incoming.readline())
-        sys.path[:] = dict.fromkeys(setup["path"] + sys.path)
+        sys.path[:] = dict.fromkeys([*map(os.path.abspath, setup["path"]), *sys.path])
         if "pickle" in setup:
             importlib.import_module("cloudpickle")  # redbench's own, so not watched
         self.modules = Modules()
