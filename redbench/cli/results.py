@@ -29,7 +29,8 @@ def emit_results(results: Results) -> None:
 def _compared(results: Results) -> tuple[dict[str, Any], list[Block]]:
     """Answer "is mine better?" where arms met. A run where none did never loads numpy."""
     fields = Counter((suite, arm.stage) for arm in results.run.arms for suite in arm.suites)
-    if max(fields.values(), default=0) < 2:
+    # A registered trial is read by its own rule alone.
+    if max(fields.values(), default=0) < 2 or "paired" in results.records:
         return {}, []
     from redbench.report.comparison import brief_blocks
     from redbench.scoring.compare.runs import compare_briefly

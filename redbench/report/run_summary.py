@@ -8,8 +8,10 @@ from redbench.records.profile import dump_record
 from redbench.records.reading import shown
 from redbench.records.text import counted
 from redbench.report.folds import blocks_after_run
+from redbench.report.paired import paired_blocks
 from redbench.report.run_tables import RunTables
 from redbench.report.table import Block, Table
+from redbench.report.workflow import workflow_blocks
 from redbench.scoring.folder import Results
 from redbench.scoring.labels import arm_labels
 from redbench.scoring.run import FOLD_LABEL
@@ -26,7 +28,7 @@ def run_blocks(results: Results, *, details: bool = False) -> list[Block]:
 
 def further_blocks(results: Results) -> list[Block]:
     """What only some runs have. Every format shows these as they are."""
-    return [*blocks_after_run(results)]
+    return [*workflow_blocks(results), *paired_blocks(results), *blocks_after_run(results)]
 
 
 def verdict(results: Results) -> list[str]:

@@ -18,6 +18,7 @@ from redbench.runner.choosing import choose_subjects, choose_suites
 from redbench.runner.config import Config, Plan, check_counts, load_config
 from redbench.runner.folds.narrowing import fold_request, on_fold
 from redbench.runner.plans import find_plan
+from redbench.runner.registered import on_registered_terms
 from redbench.runner.request import Request
 from redbench.runner.stages import Feeds, stage_subjects
 from redbench.runner.stored import read_stored_answers
@@ -70,7 +71,6 @@ def resolve(request: Request) -> Job:
         request = fold_request(registry, config, request)
     plan = find_plan(config, request.plan, request.models)
     check_numbers(request)
-    repeats = request.repeats or plan.repeats or 1
     staged = stage_subjects(config, plan)
     if staged and request.subjects:
         raise InputError("a staged plan names its own subjects; drop --subject")
@@ -81,6 +81,8 @@ def resolve(request: Request) -> Job:
     if request.partition != "development":
         _check_first_request(request, plan)
     suites = choose_suites(registry, config, request)
+    request, suites, terms = on_registered_terms(request, plan, suites)
+    repeats = terms.repeats if terms else request.repeats or plan.repeats or 1
     subjects = choose_subjects(config, request, suites)
     if request.partition != "development" and any(s.answers for s in subjects.values()):
         raise Refusal(
@@ -109,7 +111,7 @@ def resolve(request: Request) -> Job:
         plan=request.plan if isinstance(request.plan, str) else None,
         repeats=repeats,
         jobs=request.jobs or plan.jobs or 1,
-        order_seed=0,
+        order_seed=terms.seed if terms else 0,
         seed=request.seed,
         temperature=request.temperature,
         max_usd=request.max_usd,

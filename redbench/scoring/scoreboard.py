@@ -11,12 +11,14 @@ from redbench.scoring.cost import Cost, CostTally
 from redbench.scoring.gates import Gates, describe_gate, gate_row
 from redbench.scoring.labels import arm_labels
 from redbench.scoring.oracle import Oracles, OracleTally
-from redbench.scoring.rows import Cell, Tally, group_numbers
+from redbench.scoring.paired import Paired, PairedTally
+from redbench.scoring.rows import Cell, JointTally, Tally, group_numbers
 from redbench.scoring.run import Problem, Run
 from redbench.scoring.speed import Speed, SpeedTally
 from redbench.scoring.stability import Stability, StabilityTally
 from redbench.scoring.structure import Structure, StructureTally
 from redbench.scoring.trial import Trial, answer_of
+from redbench.scoring.workflow import Workflow, WorkflowTally
 
 _TALLIES: dict[str, tuple[type[Any], type[Tally]]] = {
     "speed": (Speed, SpeedTally),
@@ -26,9 +28,14 @@ _TALLIES: dict[str, tuple[type[Any], type[Tally]]] = {
     "structure": (Structure, StructureTally),
     "oracle": (Oracles, OracleTally),
 }
+_JOINT_TALLIES: dict[str, tuple[type[Any], type[JointTally]]] = {
+    "workflow": (Workflow, WorkflowTally),
+    "paired": (Paired, PairedTally),
+}
 # Each derived record's class, by the stem of its file.
-RECORDS: dict[str, type[Any]] = {name: cls for name, (cls, _) in _TALLIES.items()} | {
-    "gates": Gates
+RECORDS: dict[str, type[Any]] = {
+    **{name: cls for name, (cls, _) in (_TALLIES | _JOINT_TALLIES).items()},
+    "gates": Gates,
 }
 
 
@@ -89,10 +96,20 @@ class Scoreboard:
     def __init__(self, run: Run, cases: Mapping[str, dict[str, Any]]) -> None:
         self._run = run
         self._lines = {(c.arm_number, c.suite.name): _Line(c) for c in cells_of(run, cases)}
+        meetings: dict[tuple[str, str | None], list[Cell]] = {}
+        for cell in (line.cell for line in self._lines.values()):
+            meetings.setdefault((cell.suite.name, cell.arm.stage), []).append(cell)
+        self._joint = {
+            key: {name: cls(met) for name, (_, cls) in _JOINT_TALLIES.items() if cls.applies(met)}
+            for key, met in meetings.items()
+        }
 
     def add(self, trial: Trial, answer: Any) -> None:
         """Take a trial with its parsed answer."""
         self._lines[trial.arm, trial.suite].add(trial, answer)
+        if not trial.skipped:
+            for tally in self._joint[trial.suite, self._run.arms[trial.arm].stage].values():
+                tally.add(trial)
 
     def replay(self, trial: Trial) -> None:
         """Take a trial from a journal."""
@@ -115,6 +132,9 @@ class Scoreboard:
                 speed = own["speed"][0].metrics if len(own["speed"]) == 1 else {}
                 figures = speed | own["stability"][0].metrics | accuracy.metrics
                 rows["gates"].append(gate_row(line.cell, accuracy, figures))
+        by_cell = {(row.arm, row.suite): row for row in rows["accuracy"]}
+        for name, joint in (item for met in self._joint.values() for item in met.items()):
+            rows[name] += joint.rows([by_cell[c.arm_number, c.suite.name] for c in joint.cells])
         return {name: RECORDS[name](tuple(made)) for name, made in rows.items() if made}
 
     def problems(
@@ -153,6 +173,9 @@ class Scoreboard:
         for row in records["oracle"].rows if "oracle" in records else ():
             if not row.valid and row.trials:
                 yield row.arm, f" on {row.suite}: the oracle is not valid"
+        for row in records["paired"].rows if "paired" in records else ():
+            if row.reading != "met":
+                yield row.arm, f" on {row.suite}: the paired trial reads {row.reading}"
         for row in records["gates"].rows if "gates" in records else ():
             for check in row.checks:
                 if check.verdict != "PASS":
