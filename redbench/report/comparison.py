@@ -16,6 +16,7 @@ from redbench.scoring.compare.record import (
     ComparisonRow,
     Standing,
 )
+from redbench.scoring.run import FOLD_LABEL
 
 _CASES_SHOWN = 5
 _BEATS = {"better": "beats", "worse": "loses", "inconclusive": "inconclusive"}
@@ -67,7 +68,8 @@ def _overview(title: str, comparison: Comparison, more: Sequence[str] = ()) -> T
     notes += map(_standing_line, comparison.baselines)
     figures = [" or ".join(ranked) if len(ranked) < 3 else "headline", "accuracy"] if ranked else []
     if any(row.comparisons > 1 for row in comparison.rows):
-        notes.append("The intervals are corrected for the number of pairs on each suite.")
+        per = " on each suite" if comparison.rows[0].suite else ""
+        notes.append(f"The intervals are corrected for the number of pairs{per}.")
     header = ["suite" if comparison.rows[0].suite else "phase", "arms", *figures, "speed"]
     return Table(title, header, rows, 2, [*dict.fromkeys(notes), *more])
 
@@ -84,7 +86,8 @@ def _names(row: ComparisonRow) -> str:
 
 
 def _heading(row: ComparisonRow) -> Table:
-    facts = [row.partition, row.target_version and f"for version {row.target_version}"]
+    partition = f"fold {row.fold} ({FOLD_LABEL})" if row.fold else row.partition
+    facts = [partition, row.target_version and f"for version {row.target_version}"]
     facts.append(counted(row.cases, "case") if row.cases else None)
     about = ", ".join(filter(None, facts))
     sides = [

@@ -54,7 +54,7 @@ def _ratios(record: Measurement) -> Table:
     ratios = [(row, row.ratio) for row in record.rows if row.ratio]
     rows = [[_label(row), ratio.against, *_ratio_cells(ratio)] for row, ratio in ratios]
     notes = dict.fromkeys(
-        f"No interval: {ratio.reason}." if ratio.reason else f"Interval: {ratio.method}."
+        f"Inconclusive: {ratio.reason}." if ratio.reason else f"Interval: {ratio.method}."
         for _, ratio in ratios
     )
     header = ["workload", "over", "ratio", "95% interval", "verdict"]
@@ -62,11 +62,8 @@ def _ratios(record: Measurement) -> Table:
 
 
 def _ratio_cells(ratio: TimeRatio) -> list[str]:
-    point = UNKNOWN if ratio.ratio is None else _factor(ratio.ratio)
-    if ratio.low is None or ratio.high is None:
-        return [point, UNKNOWN, "inconclusive"]
-    verdict = "faster" if ratio.high < 1 else "slower" if ratio.low > 1 else "inconclusive"
-    return [point, f"{_factor(ratio.low)}-{_factor(ratio.high)}", verdict]
+    ends = f"{_factor(ratio.low)}-{_factor(ratio.high)}" if ratio.low and ratio.high else UNKNOWN
+    return [_factor(ratio.ratio), ends, ratio.verdict]
 
 
 def _factor(value: float) -> str:

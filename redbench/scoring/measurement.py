@@ -85,12 +85,13 @@ class TimeRatio:
     """A row's p50 wall time over that of the workload `against`, in the same phase."""
 
     against: str
-    ratio: float | None
+    ratio: float
     low: float | None
     high: float | None
     n: int
     method: str
-    reason: str | None = None  # why there is no interval
+    verdict: str  # as `compare` gives it
+    reason: str | None = None  # why there is no interval, or why "faster" is withheld
 
 
 @frozen(kw_only=True)

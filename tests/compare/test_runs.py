@@ -173,6 +173,19 @@ def test_the_strongest_baseline_is_chosen_in_each_cell(project, bench):
             values = [row["slices"][part]["metrics"][name].get("value", 0) for row in ladder]
             assert change["first"] == pytest.approx(max(values))
 
-    project.cli("run", "--suite", "harbour", "--subject", "mine", "--out", "again")
-    bench.edit("again/run.json", lambda run: run["suites"][0].update(digest="0" * 64))
-    assert "perhaps another corpus" in project.cli("compare", "all", "again", exit=1).stderr
+
+def test_another_corpus_is_refused_and_another_gate_is_not(project):
+    def run(out, text, gates=""):
+        project.write("cases/s/docs/a.txt", text)
+        cases = {"q": {"query": "tide", "judgments": {"a.txt": 1}}}
+        project.suite("s", cases, "retrieval", f'{gates}\ncorpus = {{ name = "n", path = "docs" }}')
+        project.cli("freeze", "s", "--partition", "development")
+        project.cli("run", "--subject", "bm25", "--out", out)
+
+    run("old", "The tide is in.")
+    run("gated", "The tide is in.", "gates = { map = { min = 0.5 } }")
+    run("new", "The tide is out.")
+    project.cli("compare", "old", "gated")
+    assert "another corpus: docs/a.txt changed" in (
+        project.cli("compare", "old", "new", exit=1).stderr
+    )

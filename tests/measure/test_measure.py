@@ -246,3 +246,8 @@ def test_finding_what_is_no_finished_measurement(project):
     project.write("results/runs/killed/samples.jsonl", "")
     with pytest.raises(Refusal, match="still runs or was killed"):
         find_measurement(find_registry(), "killed")
+
+
+def test_stdin_is_the_null_device(project):
+    """Given an empty pipe, a search tool searches that instead of the folder."""
+    assert project.json("measure", "--command", "test -c /dev/stdin", "--samples", 1)["valid"]

@@ -69,7 +69,9 @@ def awaiting(folds: Folds) -> Declared:
 def already_run(declared: Declared) -> Refusal:
     results, choice = declared.results("B"), declared.choice
     mend = f"see `redbench folds show {choice.suite}`"
-    if declared.begun and not results.finished:
+    if not declared.begun:
+        mend = f"restore {shown(results.folder)}, or declare another choice"
+    elif not results.finished:
         mend = f"go on with `redbench run --resume {shown(results.folder)}`"
     return Refusal(
         f"{choice.suite}: fold B has already been run for {choice.chosen.label}, and there is no"

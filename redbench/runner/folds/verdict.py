@@ -17,8 +17,8 @@ from redbench.scoring.run import FOLD_LABEL
 def cross_fit(suite: str | None = None, *, root: Path | str | None = None) -> CrossFit:
     """Return every choice that was declared on a suite, each on both folds."""
     folds = only_folds(find_registry(root), [suite] if suite else [])
-    folds.latest_map()
     require_sound(folds)
+    folds.latest_map()
     rows = [_row(declared, attempt) for attempt, declared in enumerate(folds.choices(), 1)]
     return CrossFit(suite=folds.suite, label=FOLD_LABEL, rows=tuple(rows))
 

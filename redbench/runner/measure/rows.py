@@ -8,6 +8,7 @@ import attrs
 from redbench.records.values import Distribution, NotObserved
 from redbench.registry.suite import Gate
 from redbench.runner.measure.protocol import Workload
+from redbench.scoring.compare.record import Change
 from redbench.scoring.gates import GateCheck
 from redbench.scoring.measurement import METRICS, MeasurementRow, Phase, Sample, TimeRatio
 from redbench.scoring.speed import distribution
@@ -32,12 +33,22 @@ def with_ratios(rows: Sequence[MeasurementRow]) -> list[MeasurementRow]:
     firsts = {row.phase: row for row in reversed(rows)}
 
     def compared(row: MeasurementRow, first: MeasurementRow) -> MeasurementRow:
-        from redbench.stats.ratios import independent_time_ratio
+        from redbench.scoring.compare.measurements import WALL, judge_wall  # it loads numpy
 
-        found = independent_time_ratio(
-            first.values("wall_s"), row.values("wall_s"), 0.5, comparisons=len(rows) - len(firsts)
+        changes, speed = judge_wall(first, row, comparisons=len(rows) - len(firsts), drift=False)
+        if not isinstance(wall := changes.get(WALL), Change) or wall.ratio is None:
+            return row
+        ratio = TimeRatio(
+            against=first.workload,
+            ratio=wall.ratio.value,
+            low=wall.ratio.low,
+            high=wall.ratio.high,
+            n=wall.n,
+            method=wall.method,
+            verdict=speed.verdict,
+            reason=wall.reason,
         )
-        return attrs.evolve(row, ratio=TimeRatio(against=first.workload, **attrs.asdict(found)))
+        return attrs.evolve(row, ratio=ratio)
 
     return [row if row is firsts[row.phase] else compared(row, firsts[row.phase]) for row in rows]
 

@@ -81,10 +81,12 @@ class Duel:
                 times |= optimisation.resources(first, second, self.comparisons)
             smoke = optimisation.is_smoke(second)
             judged = optimisation.judge_optimisation(sound, times, speed, smoke=smoke)
+        fold = second.entrant.results.run.options.fold
         return ComparisonRow(
             suite=suite.name,
             partition=suite.partition,
             target_version=suite.target_version,
+            fold=fold.name if fold else None,
             first=first.side,
             second=second.side,
             cases=len(self.cases),

@@ -1,14 +1,13 @@
 """What must be alike before two arms can be compared at all."""
 
 import filecmp
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from redbench.records.text import counted
+from redbench.records.text import counted, some
 from redbench.registry.suite import Entry
 from redbench.scoring.compare.sides import Entrant
-from redbench.tasks.task import Task
 
 _RERUN = "run both on the suite as it is now"
 _RESCORE = "`redbench rescore RUN --current-gold`"
@@ -86,19 +85,12 @@ def _other_suite(first: Entrant, second: Entrant, cases: Cases) -> list[str]:
             "only in the second": after.keys() - before.keys(),
             "changed": {case for case in before if after.get(case, before[case]) != before[case]},
         }
-        listed = "; ".join(f"{_some(ids)} {how}" for how, ids in parts.items() if ids)
+        listed = "; ".join(f"{some(ids)} {how}" for how, ids in parts.items() if ids)
         mend = f"{_RERUN}, or after mending a label, {_RESCORE}" if parts["changed"] else _RERUN
         found.append(f"other cases: {listed}; {mend}")
     settings = one.spec.settings | other.spec.settings
     if keys := [k for k in settings if one.spec.settings.get(k) != other.spec.settings.get(k)]:
         found.append(f"other settings in suite.toml: {', '.join(keys)}; {_RERUN}")
-    # A run keeps no digest of a corpus but the frozen one, which covers more than that.
-    if one.digest != other.digest and type(first.task).pin is not Task.pin:
-        digests = f"{one.digest[:12]} against {other.digest[:12]}"
-        found.append(f"another frozen suite, so perhaps another corpus: {digests}; {_RERUN}")
+    if files := [n for n in one.files | other.files if one.files.get(n) != other.files.get(n)]:
+        found.append(f"another corpus: {some(files)} changed; {_RERUN}")
     return found
-
-
-def _some(ids: Collection[str]) -> str:
-    more = f" and {len(ids) - 3:,} more" if len(ids) > 3 else ""
-    return ", ".join(sorted(ids)[:3]) + more

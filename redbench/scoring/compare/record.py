@@ -8,6 +8,7 @@ from redbench.records.convert import Json
 from redbench.records.profile import profile
 from redbench.records.values import NotObserved
 from redbench.registry.suite import Partition
+from redbench.scoring.run import FoldName
 from redbench.tasks.task import Check
 
 Verdict = Literal["better", "worse", "inconclusive"]
@@ -97,6 +98,7 @@ class ComparisonRow:
     suite: str | None = None
     partition: Partition | None = None
     target_version: str | None = None
+    fold: FoldName | None = None
     phase: str | None = None
     first: Side
     second: Side
