@@ -119,8 +119,8 @@ def expose(archive: Archive, draft: Draft, terms: Terms, accept: Acceptance) -> 
     )
     revision = old.revision + 1 if old else 1
     manifest = new_manifest(terms, draft.digests, revision=revision, at=event.at, event=anchor)
-    for earlier in history.holds_named(draft.name):
-        manifest = with_provenance(manifest, history, earlier.held.frozen_digest)
+    for key in (*(h.held.frozen_digest for h in history.holds_named(draft.name)), frozen_digest):
+        manifest = with_provenance(manifest, history, key)
     write_manifest(path, manifest)
     return _report(manifest, pairs=pairs, notes=draft_notes(draft) + uncompared_notes(neighbours))
 

@@ -34,12 +34,13 @@ from redbench.registry.rules import hold_problems
 from redbench.registry.seal import (
     SEALED_FILE,
     Opened,
+    cases_in_git,
     decrypt,
     encrypt,
-    in_git,
     open_seal,
     remove_plain_text,
     secret_files,
+    secret_files_in_git,
 )
 from redbench.registry.suite import make_task
 
@@ -76,7 +77,9 @@ def hold(
         opened = decrypt(sealed, key, draft.name)
         replace_file(marker, b"")
         replace_file(sealed_file, sealed)
-        seal = Seal(recipient, digest_file(sealed_file), in_git(draft.folder, files))
+        texts = [draft.task.wording(entry.case) for entry in draft.entries]
+        known = secret_files_in_git(draft.folder, draft.files) or cases_in_git(draft.folder, texts)
+        seal = Seal(recipient, digest_file(sealed_file), known)
         terms = evolve(terms, seal=seal)
     else:
         replace_file(marker, b"")

@@ -10,7 +10,7 @@ from redbench.records.errors import InputError
 CONFIG_FILE = "redbench.toml"
 SUITE_FILE = "suite.toml"
 SUITE_NAME = r"[A-Za-z0-9][A-Za-z0-9._-]{0,79}"
-_TOOLS_OWN = re.compile(r"^\.git(ignore$|attributes$|/)|(^|/)\.(DS_Store|\w+\.partial)$")
+TOOLS_OWN = re.compile(r"^\.git(ignore$|attributes$|/)|(^|/)\.(DS_Store|\w+\.partial)$")
 
 
 @frozen
@@ -78,7 +78,7 @@ def built_in_registry() -> Registry:
 def files_under(folder: Path) -> dict[str, Path]:
     """Return a folder's files by relative name, without those that tools keep there."""
     named = ((path.relative_to(folder).as_posix(), path) for path in sorted(folder.rglob("*")))
-    return {name: path for name, path in named if not _TOOLS_OWN.search(name) and path.is_file()}
+    return {name: path for name, path in named if not TOOLS_OWN.search(name) and path.is_file()}
 
 
 def _checked(name: str) -> str:

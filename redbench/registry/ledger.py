@@ -13,17 +13,18 @@ from attrs import evolve, frozen
 
 from redbench.records.digest import canonical, digest_bytes
 from redbench.records.errors import InputError
-from redbench.records.git import git, git_bytes
+from redbench.records.git import git
 from redbench.records.profile import dump_record, json_bytes, parse_record
 from redbench.records.text import timestamp
 from redbench.records.writing import replace_file, write_once
-from redbench.registry.events import EVENT_TYPES, Event, Exposed, Held, Retired
+from redbench.registry.events import EVENT_TYPES, Event, Exposed, Held
 from redbench.registry.layout import SUITE_NAME, Registry
-from redbench.registry.rules import History
+from redbench.registry.past import blobs, changes
+from redbench.registry.rules import History, ancestry, tips_of
 
 E = TypeVar("E", bound=Event)
 
-_FILE_NAME = re.compile(rf"\d+-({'|'.join(EVENT_TYPES)})-({SUITE_NAME})-([0-9a-f]{{64}})\.json")
+EVENT_FILE = re.compile(rf"\d+-({'|'.join(EVENT_TYPES)})-({SUITE_NAME})-([0-9a-f]{{64}})\.json")
 
 
 @frozen
@@ -50,9 +51,9 @@ def read_ledger(registry: Registry, *, exposures: bool = True) -> Ledger:
     events: dict[str, Event] = {}
     faults: dict[str, Fault] = {}
     for path in sorted(registry.ledger.glob("*.json")):
-        named = _FILE_NAME.fullmatch(path.name)
+        named = EVENT_FILE.fullmatch(path.name)
         if named and (exposures or named[1] != Exposed.kind):
-            if event := _decode(path.name, path.read_bytes()):
+            if event := decode_event(path.name, path.read_bytes()):
                 events[named[3]] = event
             else:
                 message = f"results/ledger/{path.name} was edited; restore it from git"
@@ -74,15 +75,17 @@ class Archive:
     def __init__(self, registry: Registry, *, exposures: bool = True) -> None:
         self.registry = registry
         self._exposures = exposures
-        self._mirror = mirror_folder(registry)
-        ledger = read_ledger(registry, exposures=exposures)
-        self._faults = ledger.faults
-        self.local = ledger.events
+        self.mirror = mirror_folder(registry)
+        self.ledger = read_ledger(registry, exposures=exposures)
+        self.local = self.ledger.events
         self.events = dict(self.local)
-        if self._mirror:
-            paths = [path for path in self._mirror.glob("*.json") if self._wanted(path.name)]
-            self._take((path.name, path.read_bytes()) for path in paths)
+        self.only_mirrored: set[str] = set()
+        if self.mirror:
             self._take(self._committed())
+            paths = [path for path in self.mirror.glob("*.json") if self._wanted(path.name)]
+            committed = set(self.events)
+            self._take((path.name, path.read_bytes()) for path in paths)
+            self.only_mirrored = self.events.keys() - committed
 
     @property
     def history(self) -> History:
@@ -90,9 +93,8 @@ class Archive:
 
     def losses(self) -> list[Fault]:
         """Return the faults that no copy makes up for, and that no retirement has disclosed."""
-        disclosed = {key for event in self.history.every(Retired) for key in event.lost_events}
-        known = self.events.keys() | disclosed
-        return [fault for fault in self._faults if fault.event not in known]
+        known = self.events.keys() | self.history.disclosed()
+        return [fault for fault in self.ledger.faults if fault.event not in known]
 
     def loss_problems(self) -> Iterator[str]:
         for fault in self.losses():
@@ -101,9 +103,9 @@ class Archive:
     def append(self, event: E) -> tuple[str, E]:
         """Write an event durably, after all the local tips. Call it while `locked`."""
         self.adopt(event.suite)
-        tips = self.local.keys() - {key for old in self.local.values() for key in old.parents}
+        tips = tips_of(self.local)
         number = 1 + max((self.local[tip].number for tip in tips), default=0)
-        event = evolve(event, number=number, at=timestamp(), parents=tuple(sorted(tips)))
+        event = evolve(event, number=number, at=timestamp(), parents=tips)
         plain = dump_record(event)
         key = digest_bytes(canonical(plain))
         self.events[key] = self.local[key] = event
@@ -118,16 +120,12 @@ class Archive:
     def adopt(self, suite: str) -> bool:
         """Copy a held suite's events and their ancestors into the registry; say if any lacked."""
         before = len(self.local)
-        waiting = [
+        own = [
             key
             for key, event in self.events.items()
             if event.suite == suite and not isinstance(event, Exposed)
         ]
-        reached = set()
-        while waiting:
-            if (key := waiting.pop()) in self.events and key not in reached:
-                reached.add(key)
-                waiting += self.events[key].parents
+        reached = ancestry(self.events, own).keys()
         for key in sorted(reached - self.local.keys(), key=lambda key: self.events[key].number):
             self.local[key] = self.events[key]
             self._copy(key, self.registry.ledger)
@@ -139,10 +137,10 @@ class Archive:
         return max(about, key=lambda key: (self.events[key].number, key))
 
     def _update_mirror(self) -> None:
-        if self._mirror:
+        if self.mirror:
             for key, event in self.local.items():
-                if not (self._mirror / event_file_name(key, event)).exists():
-                    self._copy(key, self._mirror)
+                if not (self.mirror / event_file_name(key, event)).exists():
+                    self._copy(key, self.mirror)
 
     def _copy(self, key: str, folder: Path) -> None:
         # The name holds the digest, so only a damaged copy can ever be replaced.
@@ -150,36 +148,23 @@ class Archive:
         replace_file(folder / event_file_name(key, event), json_bytes(dump_record(event)))
 
     def _wanted(self, name: str) -> bool:
-        named = _FILE_NAME.fullmatch(name)
+        named = EVENT_FILE.fullmatch(name)
         if not named or named[3] in self.events:
             return False
         return self._exposures or named[1] != Exposed.kind
 
     def _take(self, files: Iterable[tuple[str, bytes]]) -> None:
         for name, data in files:
-            if event := _decode(name, data):
+            if event := decode_event(name, data):
                 self.events[name.removesuffix(".json")[-64:]] = event
 
     def _committed(self) -> Iterator[tuple[str, bytes]]:
         root = self.registry.root
-        listing = git(
-            root, "log", "--all", "--full-history", "-m", "--root", "--raw", "--no-abbrev", "-z",
-            "--no-renames", "--diff-filter=AM", "--format=", "--", "results/ledger",
-        )  # fmt: skip
-        found = re.findall(r"([0-9a-f]+) [AM]\0[^\0]*/([^/\0]+)\0", listing or "")
-        blobs = {blob: name for blob, name in found if self._wanted(name)}
-        if not blobs:
-            return
-        output = git_bytes(root, "cat-file", "--batch", stdin="\n".join([*blobs, ""]).encode())
-        start = 0
-        for name in blobs.values() if output else ():
-            assert output is not None
-            end = output.index(b"\n", start)
-            size = output[start:end].split()[-1]
-            start = end + 1
-            if size.isdigit():
-                yield name, output[start : start + int(size)]
-                start += int(size) + 1
+        written = (c for c in changes(root, "--all", "results/ledger") or () if c.status != "D")
+        files = {(change.path.rpartition("/")[2], change.new) for change in written}
+        wanted = [(name, blob) for name, blob in files if self._wanted(name)]
+        content = blobs(root, (blob for _, blob in wanted))
+        return ((name, content[blob]) for name, blob in wanted if blob in content)
 
 
 @contextmanager
@@ -208,7 +193,7 @@ def event_file_name(key: str, event: Event) -> str:
     return f"{event.number:04}-{event.kind}-{event.suite}-{key}.json"
 
 
-def _decode(name: str, data: bytes) -> Event | None:
+def decode_event(name: str, data: bytes) -> Event | None:
     """Return the event, unless its content differs from what its name says."""
     try:
         plain = orjson.loads(data)

@@ -4,13 +4,14 @@ Nothing here depends on the events' order, so merging two ledgers is taking thei
 `*_problems` function yields the reasons why a step is refused, and nothing if it is allowed.
 """
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Literal, TypeVar
 
 from attrs import frozen
 
 from redbench.registry.events import Event, Exposed, Finished, Held, Observed, Resumed, Retired
+from redbench.registry.manifest import Terms
 
 E = TypeVar("E", bound=Event)
 State = Literal["unobserved", "unfinished", "observed", "retired"]
@@ -50,7 +51,7 @@ class History:
     """Events, indexed for the rules."""
 
     def __init__(self, events: Iterable[Event]) -> None:
-        self.events = sorted(events, key=lambda event: (event.number, event.at))
+        self.events = sorted(events, key=lambda event: (event.number, event.at, event.suite))
         self._about: dict[str, list[Event]] = defaultdict(list)
         for event in self.events:
             self._about[event.frozen_digest].append(event)
@@ -66,6 +67,23 @@ class History:
         if self.every(Finished, frozen_digest):
             return "observed"
         return "unfinished" if self.every(Observed, frozen_digest) else "unobserved"
+
+    def terms(self, frozen_digest: str) -> Terms | None:
+        about = self._about.get(frozen_digest, ())
+        return next((event.terms for event in about if isinstance(event, Exposed | Held)), None)
+
+    def disclosed(self) -> set[str]:
+        """Return the digests of the events whose loss or damage a retirement has recorded."""
+        return {key for event in self.every(Retired) for key in event.lost_events}
+
+    def given_up(self, name: str) -> bool:
+        """Return whether a held suite or a claim of this name was retired."""
+        if holds := self.holds_named(name):
+            return all(hold.state == "retired" for hold in holds)
+        return any(
+            event.suite == name and not self.every(Exposed, event.frozen_digest)
+            for event in self.every(Retired)
+        )
 
     def holds_named(self, suite: str) -> list[Hold]:
         return [hold for hold in self.holds.values() if hold.held.suite.lower() == suite.lower()]
@@ -95,6 +113,22 @@ class History:
             self.state(key),
             held.terms.near_duplicates + later,
         )
+
+
+def tips_of(events: Mapping[str, Event]) -> tuple[str, ...]:
+    """Return the digests of the events that no other names as its parent."""
+    return tuple(sorted(events.keys() - {key for e in events.values() for key in e.parents}))
+
+
+def ancestry(events: Mapping[str, Event], tips: Iterable[str]) -> dict[str, Event]:
+    """Return the ledger as it was when these were its tips."""
+    reached: dict[str, Event] = {}
+    waiting = list(tips)
+    while waiting:
+        if (key := waiting.pop()) in events and key not in reached:
+            reached[key] = events[key]
+            waiting += events[key].parents
+    return reached
 
 
 def name_problems(history: History, suite: str, *, development: bool) -> Iterator[str]:
@@ -179,6 +213,38 @@ def overlaps(history: History, hold: Hold) -> dict[str, int]:
         if key in exposed:
             counts[exposed[key]] += 1
     return dict(counts)
+
+
+def trespasses(history: History) -> Counter[tuple[str, str]]:
+    """Count the inputs that another suite had before a held suite's first run was over.
+
+    The keys are the held suite's frozen digest and the other's name. Only a merge leads here.
+    """
+    owners: dict[str, list[str]] = defaultdict(list)
+    for key, hold in history.holds.items():
+        for item in hold.held.inputs:
+            owners[item].append(key)
+    found: set[tuple[str, str, str]] = set()
+    for event in history.events if owners else ():
+        if not isinstance(event, Exposed | Held | Retired):
+            continue
+        other = history.holds[event.frozen_digest] if isinstance(event, Held) else None
+        since = (
+            min((*other.observations, *other.retirements), key=_when, default=None)
+            if other
+            else event
+        )
+        for item in owners.keys() & event.inputs:
+            for key in owners[item]:
+                end = min(history.holds[key].finishes, key=_when, default=None)
+                early = end is None or (since is not None and _when(since) <= _when(end))
+                if early and key != event.frozen_digest:
+                    found.add((key, event.suite, item))
+    return Counter((key, suite) for key, suite, _ in found)
+
+
+def _when(event: Event) -> tuple[str, int]:
+    return event.at, event.number
 
 
 def _suites_by_input(events: Iterable[Exposed | Held | Retired]) -> dict[str, str]:

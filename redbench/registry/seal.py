@@ -1,8 +1,9 @@
 """Sealing a suite's cases with age, and opening them again."""
 
 import base64
+import json
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -11,15 +12,18 @@ from attrs import frozen
 
 from redbench.records.convert import dump
 from redbench.records.errors import InputError, Refusal
-from redbench.records.git import git
 from redbench.records.reading import read_text, shown
 from redbench.records.writing import replace_file
-from redbench.registry.layout import SUITE_FILE, files_under
+from redbench.registry.layout import SUITE_FILE, TOOLS_OWN, files_under
 from redbench.registry.manifest import Terms
+from redbench.registry.past import blobs, changes, listed
 from redbench.registry.suite import Entry
 
 SEALED_FILE = "cases.age"
 KEY_VARIABLE = "REDBENCH_KEY_FILE"
+_SAMPLED = 20
+_TELLING_CHARS = 20  # a shorter text could be part of any other
+_READ_AT_ONCE = 64
 
 
 @frozen(repr=False)
@@ -36,22 +40,40 @@ def is_sealed(folder: Path, terms: Terms) -> bool:
 
 def secret_files(folder: Path, pinned: Iterable[str]) -> dict[str, Path]:
     """Return what a seal hides: all but suite.toml and what the task pins, such as a corpus."""
-    public = {SUITE_FILE, SEALED_FILE, *(Path(name).as_posix() for name in pinned)}
-    return {
-        name: path
-        for name, path in files_under(folder).items()
-        if name not in public and public.isdisjoint(map(str, Path(name).parents))
+    files = files_under(folder)
+    return {name: files[name] for name in _secret(files, pinned)}
+
+
+def secret_files_in_git(folder: Path, pinned: Iterable[str]) -> bool:
+    """Return whether the index or any commit has ever held a file that the seal hides."""
+    committed = [change.path for change in changes(folder, "--all", ".") or ()]
+    return any(_secret([*committed, *listed(folder, "ls-files", "-z")], pinned))
+
+
+def cases_in_git(folder: Path, texts: Sequence[str]) -> bool:
+    """Return whether git has these cases under another suite, as a draft from before a split."""
+    sample = [text for text in texts if len(text) >= _TELLING_CHARS]
+    sample = sample[:: len(sample) // _SAMPLED + 1]
+    spellings = {
+        spelt.encode()
+        for text in sample
+        for spelt in (text, json.dumps(text)[1:-1], json.dumps(text, ensure_ascii=False)[1:-1])
     }
+    written = (c for c in changes(folder.parent, "--all", ".") or () if c.status != "D")
+    ids = sorted({change.new for change in written if change.path.endswith((".jsonl", ".toml"))})
+    return any(
+        spelt in content
+        for start in range(0, len(ids), _READ_AT_ONCE)
+        for content in blobs(folder, ids[start : start + _READ_AT_ONCE]).values()
+        for spelt in spellings
+    )
 
 
-def in_git(folder: Path, names: Iterable[str]) -> bool:
-    """Return whether the index or any commit has ever held one of these files."""
-    committed = git(
-        folder, "log", "--all", "--full-history", "--name-only", "--no-renames", "--relative",
-        "--root", "-z", "--format=", "--", ".",
-    )  # fmt: skip
-    known = f"{committed or ''}\0{git(folder, 'ls-files', '-z') or ''}"
-    return not set(names).isdisjoint(known.split("\0"))
+def _secret(names: Iterable[str], pinned: Iterable[str]) -> Iterator[str]:
+    public = {SUITE_FILE, SEALED_FILE, *(Path(name).as_posix() for name in pinned)}
+    for name in names:
+        if not TOOLS_OWN.search(name) and public.isdisjoint(map(str, (name, *Path(name).parents))):
+            yield name
 
 
 def encrypt(entries: Iterable[Entry], files: dict[str, Path], recipient: str) -> bytes:

@@ -2,6 +2,7 @@
 
 import shutil
 from collections import defaultdict
+from collections.abc import Sequence
 from pathlib import Path
 
 import orjson
@@ -16,6 +17,8 @@ from redbench.registry.draft import apply_external, read_cases
 from redbench.registry.layout import Registry, files_under, find_registry
 from redbench.registry.ledger import locked
 from redbench.registry.rules import History
+from redbench.registry.suite import Entry
+from redbench.tasks.task import AnyTask
 
 
 @frozen(kw_only=True)
@@ -60,21 +63,21 @@ def split(
 
 def choose_held_out(reader: CaseReader, share: float, seed: int) -> set[str]:
     """Take whole clusters in the order of their seeded hash, while that nears the share."""
-    clusters = _clusters(reader)
-    if len(clusters) < 2:
+    tied = clusters(reader.task, reader.entries)
+    if len(tied) < 2:
         raise InputError(f"{shown(reader.folder)}: a split needs two independent cases; add more")
-    order = sorted(clusters, key=lambda name: digest_bytes(canonical([seed, name])))
+    order = sorted(tied, key=lambda name: digest_bytes(canonical([seed, name])))
     wanted = share * len(reader.entries)
     chosen: set[str] = set()
     for name in order:
-        size = len(clusters[name])
+        size = len(tied[name])
         if len(chosen) + size / 2 <= wanted and len(chosen) + size < len(reader.entries):
-            chosen.update(clusters[name])
-    smallest = min(order, key=lambda name: len(clusters[name]))
-    return chosen or set(clusters[smallest])
+            chosen.update(tied[name])
+    smallest = min(order, key=lambda name: len(tied[name]))
+    return chosen or set(tied[smallest])
 
 
-def _clusters(reader: CaseReader) -> dict[str, list[str]]:
+def clusters(task: AnyTask, entries: Sequence[Entry]) -> dict[str, list[str]]:
     """Return the ids of cases that a group or an equal input ties together."""
     leaders: dict[str, str] = {}
 
@@ -84,15 +87,15 @@ def _clusters(reader: CaseReader) -> dict[str, list[str]]:
             name = leaders[above]
         return name
 
-    inputs = {entry.id: f"input {input_key(reader.task, entry.case)}" for entry in reader.entries}
-    for entry in reader.entries:
+    inputs = {entry.id: f"input {input_key(task, entry.case)}" for entry in entries}
+    for entry in entries:
         if entry.case.group is not None:
             first, second = sorted([leader(f"group {entry.case.group}"), leader(inputs[entry.id])])
             leaders[second] = first
-    clusters = defaultdict(list)
+    tied = defaultdict(list)
     for case_id, name in inputs.items():
-        clusters[leader(name)].append(case_id)
-    return clusters
+        tied[leader(name)].append(case_id)
+    return tied
 
 
 def _require_draft(registry: Registry, history: History, name: str) -> None:

@@ -3,10 +3,12 @@
 import os
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 
 from attrs import evolve
 
+from redbench.records.errors import InputError
 from redbench.records.profile import read_record, write_record
 from redbench.records.writing import new_folder, write_once
 from redbench.registry.layout import Registry, find_registry
@@ -36,6 +38,17 @@ def new_claim_name(claim: Claim) -> str:
     """The name is fit for a ledger event, and differs between branches."""
     words = re.findall(r"[A-Za-z0-9][A-Za-z0-9._]*", f"{claim.subject} {claim.version}")
     return "-".join(filter(None, ["-".join(words)[:60], os.urandom(3).hex()]))
+
+
+def stored_twin(registry: Registry, claim: Claim) -> Claim | None:
+    """Return a stored claim with the same verdict on the same evidence."""
+    for folder in claim_folders(registry):
+        with suppress(InputError):
+            stored = read_claim(folder)
+            incidental = ("name", "at", "redbench_version", "paragraph", "ledger", "digest")
+            if stored == evolve(claim, **{key: getattr(stored, key) for key in incidental}):
+                return stored
+    return None
 
 
 def store_claim(registry: Registry, claim: Claim, sources: Mapping[str, Path]) -> Claim:

@@ -67,6 +67,8 @@ def pair_lines(pairs: Iterable[NearDuplicate]) -> list[str]:
 
 
 def retire_text(done: Retiring) -> str:
+    if not done.held:
+        return wrapped(f"Recorded what happened to {done.suite}. Every claim will show the reason.")
     lines = [f"Retired {done.suite}. Its cases are development from now on."]
     if done.target_version:
         lines.append(f"Every claim for version {done.target_version} will show the reason.")

@@ -14,7 +14,8 @@ from redbench.cli.output import emit, json_option
 def command(suite: str, reason: str, key: Path | None) -> None:
     """Record that a held suite was read, abandoned or damaged.
 
-    Its cases become development. This cannot be undone.
+    Its cases become development. SUITE can also be what an audit finding says to retire, such as
+    a damaged claim. This cannot be undone.
     """
     from attrs import asdict
 

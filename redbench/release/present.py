@@ -1,0 +1,37 @@
+"""A subject as it is in the config now."""
+
+from collections.abc import Iterable
+
+from redbench.registry.layout import Registry
+from redbench.runner.choosing import named_subjects
+from redbench.runner.config import load_config
+from redbench.runner.identity import subject_config
+from redbench.runner.loop import complete
+from redbench.scoring.run import RunSubject
+from redbench.subjects.driver import open_driver
+
+
+class Present:
+    """Only a run tells which modules a subject loads, so its content is looked up by their keys."""
+
+    def __init__(self, registry: Registry, name: str) -> None:
+        self._root, self._name = registry.root, name
+        self.subject = named_subjects(load_config(registry), [name], [])[name]
+        self.config = subject_config(self.subject, registry.root)
+        self._content: dict[str, str] = {}
+        self._asked: set[str] = set()
+
+    def identity(self, keys: Iterable[str]) -> RunSubject:
+        wanted = sorted(set(keys))
+        if new := [key for key in wanted if key not in self._asked]:
+            self._content |= complete(self._recheck(new))
+            self._asked.update(new)
+        content = {key: self._content[key] for key in wanted if key in self._content}
+        return RunSubject(version=self.subject.version, config=self.config, content=content)
+
+    async def _recheck(self, keys: list[str]) -> dict[str, str]:
+        driver = open_driver(self._name, self.subject, self._root)
+        try:
+            return await driver.recheck(keys)
+        finally:
+            await driver.close()
