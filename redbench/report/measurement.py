@@ -25,14 +25,14 @@ def measurement_blocks(record: Measurement) -> list[Block]:
     return [*(table for table in tables if table.rows), *problems, _conclusion(record)]
 
 
-def _label(row: MeasurementRow) -> str:
+def row_label(row: MeasurementRow) -> str:
     return row.workload + _PHASES[row.phase]
 
 
 def _times(record: Measurement) -> Table:
     rows = [
         [
-            _label(row),
+            row_label(row),
             f"{wall.n:,}",
             *(percentile(name, row.metrics[name], which) for name, which in _COLUMNS.values()),
         ]
@@ -47,12 +47,12 @@ def _leftovers(record: Measurement) -> Iterator[str]:
     for row in record.rows:
         if count := sum(sample.leftovers for sample in row.samples):
             left = counted(count, "process", "processes")
-            yield f"{_label(row)} left {left} behind, whose work was ended and is not timed."
+            yield f"{row_label(row)} left {left} behind, whose work was ended and is not timed."
 
 
 def _ratios(record: Measurement) -> Table:
     ratios = [(row, row.ratio) for row in record.rows if row.ratio]
-    rows = [[_label(row), ratio.against, *_ratio_cells(ratio)] for row, ratio in ratios]
+    rows = [[row_label(row), ratio.against, *_ratio_cells(ratio)] for row, ratio in ratios]
     notes = dict.fromkeys(
         f"Inconclusive: {ratio.reason}." if ratio.reason else f"Interval: {ratio.method}."
         for _, ratio in ratios
@@ -72,7 +72,7 @@ def _factor(value: float) -> str:
 
 def _checks(record: Measurement) -> Table:
     checks = [(row, check) for row in record.rows for check in row.checks]
-    rows = [[_label(row), *_check_cells(check), check.verdict] for row, check in checks]
+    rows = [[row_label(row), *_check_cells(check), check.verdict] for row, check in checks]
     notes = dict.fromkeys(f"NOT_RUN: {check.reason}." for _, check in checks if check.reason)
     header = ["workload", "check", "found", "limit", "verdict"]
     return Table("Limits", header, rows, labels=2, notes=list(notes))

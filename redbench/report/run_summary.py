@@ -19,9 +19,9 @@ from redbench.scoring.run import FOLD_LABEL
 _FAILURES_SHOWN = 5
 
 
-def run_blocks(results: Results, *, details: bool = False) -> list[Block]:
+def run_blocks(results: Results, *, details: bool = False, structure: bool = False) -> list[Block]:
     tables = RunTables(results)
-    shown_tables = tables.details() if details else tables.summary()
+    shown_tables = tables.details() if details else tables.summary(structure)
     further = further_blocks(results)
     return [heading(results), *shown_tables, *further, *failure_tables(results), *verdict(results)]
 
@@ -36,6 +36,11 @@ def verdict(results: Results) -> list[str]:
 
 
 def heading(results: Results) -> str:
+    return f"Run {results.run.name}: {', '.join(run_facts(results))}"
+
+
+def run_facts(results: Results) -> list[str]:
+    """The first is the partition."""
     run, resumed = results.run, results.outcome.resumed
     trials = sum(row.trials for row in results.records["accuracy"].rows)
     facts = [f"{run.partition} partition", counted(trials, "trial")]
@@ -53,7 +58,7 @@ def heading(results: Results) -> str:
         facts.append("resumed once" if resumed == 1 else f"resumed {resumed} times")
     if run.rescored_from:
         facts.append(f"rescored from {run.rescored_from}")
-    return f"Run {run.name}: {', '.join(facts)}"
+    return facts
 
 
 def run_document(results: Results) -> dict[str, Any]:

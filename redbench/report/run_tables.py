@@ -23,10 +23,12 @@ class RunTables:
         self._labels = arm_labels(self._run.arms)
         self._mixed = len({suite.origin for suite in self._run.suites}) > 1
 
-    def summary(self) -> Iterator[Table]:
+    def summary(self, structure: bool = False) -> Iterator[Table]:
         yield self._speed()
         yield self._stability()
         yield from self._accuracy()
+        if structure and "structure" in self._records:
+            yield self._structure()
         if "cost" in self._records:
             yield self._cost()
         yield from self.verdicts()
@@ -74,19 +76,7 @@ class RunTables:
         }
         seen = [title for title, (name, _) in further.items() if _observed(rows, name)]
         columns |= {title: column(*further[title]) for title in seen[:2]}
-        notes = _reasons(rows, ["trial_wall_s"])
-        if blank := sum(row.blank for row in rows):
-            notes.append(
-                f"No sample from {counted(blank, 'empty answer')} where something was to be found."
-            )
-        if lagged := sum(row.lagged_calls for row in rows):
-            notes.append(
-                f"No sample from {counted(lagged, 'call')} that redbench was too busy to time."
-            )
-        if any(_lags(row) for row in rows):
-            notes.append(
-                "redbench could not keep up with --jobs. Its lag is left out of these times."
-            )
+        notes = [*_reasons(rows, ["trial_wall_s"]), *speed_notes(rows)]
         return self._table("Speed: wall time of a trial", rows, columns, notes)
 
     def _stability(self) -> Table:
@@ -132,6 +122,21 @@ class RunTables:
             if row.skipped
         ]
         return self._table(f"Accuracy of {task}, with 95% intervals", rows, columns, notes)
+
+    def _structure(self) -> Table:
+        rows = self._records["structure"].rows
+
+        def parts(row: Row) -> str:
+            named = (
+                f"{name} {amount(row.metrics[name])}" for name in row.metrics if name != "grade"
+            )
+            return ", ".join(named)
+
+        cells = [[*self._names(row), parts(row), amount(row.metrics["grade"])] for row in rows]
+        title = "Structure: how well formed, from 0 to 100. It is not accuracy"
+        return Table(
+            title, ["suite", "subject", "parts", "grade"], cells, 3, _reasons(rows, ["grade"])
+        )
 
     def _cost(self) -> Table:
         rows = self._records["cost"].rows
@@ -184,6 +189,16 @@ class RunTables:
         notes = [f"NOT_RUN {check.metric}: {check.reason}" for _, check in pairs if check.reason]
         header = ["suite", "subject", "gate", "value", "verdict"]
         return Table("Gates", header, cells, 3, list(dict.fromkeys(notes)))
+
+
+def speed_notes(rows: Sequence[Any]) -> Iterator[str]:
+    """Yield what the times of these rows leave out."""
+    if blank := sum(row.blank for row in rows):
+        yield f"No sample from {counted(blank, 'empty answer')} where something was to be found."
+    if lagged := sum(row.lagged_calls for row in rows):
+        yield f"No sample from {counted(lagged, 'call')} that redbench was too busy to time."
+    if any(_lags(row) for row in rows):
+        yield "redbench could not keep up with --jobs. Its lag is left out of these times."
 
 
 def _lags(row: Row) -> bool:

@@ -1,10 +1,15 @@
-"""One case of a run, with what each trial made of it."""
+"""What of a run may be looked at, and one case with what each trial made of it."""
 
 from collections.abc import Iterator
 
 from attrs import frozen
 
-from redbench.records.errors import InputError, choices
+from redbench.records.digest import digest
+from redbench.records.errors import InputError, Refusal, choices
+from redbench.records.reading import shown
+from redbench.registry.events import Finished
+from redbench.registry.layout import Registry
+from redbench.registry.ledger import read_ledger
 from redbench.registry.suite import make_task
 from redbench.scoring.folder import Results
 from redbench.scoring.trial import Trial, answer_of
@@ -17,9 +22,34 @@ class Explained:
     explanation: Explanation
 
 
+def disclosed(results: Results) -> bool:
+    """Return whether anything of a run may be shown: of a first run, only once it has ended."""
+    run = results.run
+    if run.partition == "development":
+        return results.finished or not (run.options.fold and run.options.fold.choice)
+    folder = results.folder.resolve()
+    registry = Registry(folder.parent.parent.parent)
+    if not results.finished or folder.parent != registry.first_runs or not registry.ledger.is_dir():
+        return results.finished
+    # A kill can fall between the outcome and the ledger's event, and the cases are then still held.
+    events = read_ledger(registry, exposures=False).events.values()
+    return any(isinstance(e, Finished) and e.run_digest == digest(run) for e in events)
+
+
+def require_disclosed(results: Results) -> None:
+    if not disclosed(results):
+        results.require_finished()
+        where = shown(results.folder)
+        raise Refusal(
+            f"{where}: the ledger lacks the end of this first run; restore results/ledger from"
+            f" git, or run `redbench run --resume {where}`"
+        )
+
+
 def explain(results: Results, case: str | None = None) -> Iterator[Explained]:
     """Yield the trials of one case, named as ID or SUITE/ID, or else of every case."""
     results.require_finished()
+    require_disclosed(results)
     names = {(s, i): (i, f"{s}/{i}") for s, cases in results.cases.items() for i in cases}
     wanted = {key for key, spellings in names.items() if case is None or case in spellings}
     if not wanted:

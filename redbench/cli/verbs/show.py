@@ -1,28 +1,44 @@
+from pathlib import Path
+from typing import Any
+
 import click
 
-from redbench.cli.output import emit, json_option
+from redbench.cli.output import emit, json_option, note, wants_json
 
 
 @click.command("show")
-@click.argument("run", required=False)
+@click.argument("sources", metavar="[RUN]...", nargs=-1)
 @click.option("--case", metavar="ID", help="What was found, missed and invented in one case.")
 @click.option("--details", is_flag=True, help="Every figure, also by type.")
-@click.option("--format", "form", type=click.Choice(["text", "markdown"]), default="text")
+@click.option(
+    "--format",
+    "form",
+    type=click.Choice(["text", "markdown", "html", "csv", "junit"], case_sensitive=False),
+    help="[default: text, or what the name of --out ends in]",
+)
+@click.option(
+    "--out",
+    type=click.Path(path_type=Path),
+    help="Write to this file. For a results folder, a folder gets linked pages.",
+)
 @json_option
-def command(run: str | None, case: str | None, details: bool, form: str) -> None:
-    """Print a run's results again: by default, the latest run's."""
-    from redbench.records.convert import dump
-    from redbench.registry.layout import find_registry
-    from redbench.report.case import case_blocks
-    from redbench.report.run_summary import run_blocks, run_document
-    from redbench.report.table import blocks_as_markdown, blocks_as_text
-    from redbench.scoring.folder import find_run
-    from redbench.scoring.inspection import explain
+def command(
+    sources: tuple[str, ...], case: str | None, details: bool, form: Any, out: Path | None
+) -> None:
+    """Show a run, or rank the arms of several: by default, the latest run.
 
-    results = find_run(find_registry(), run)
-    render = blocks_as_text if form == "text" else blocks_as_markdown
-    if case is None:
-        emit(lambda: run_document(results), lambda: render(run_blocks(results, details=details)))
-    else:
-        trials = list(explain(results, case))
-        emit(lambda: {"trials": dump(trials)}, lambda: render(case_blocks(results.run, trials)))
+    RUN can also be a measurement, a claim, a stored comparison, or a whole results folder.
+    """
+    from redbench.records.errors import InputError
+    from redbench.records.reading import shown
+    from redbench.report.shown.finding import show
+
+    if wants_json() and form and out is None:
+        raise InputError("--json and --format both ask for stdout; drop one, or give --out FILE")
+    report = show(*sources, case=case, details=details)
+    if out is not None:
+        note(f"Wrote {shown(report.save(out, form))}")
+    if wants_json():
+        emit(report.document, str)
+    elif out is None:
+        click.echo(report.render(form or "text"), nl=False)

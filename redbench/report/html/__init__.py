@@ -1,0 +1,1 @@
+"""Self-contained pages: templates, their style and script, and the geometry of their charts."""
