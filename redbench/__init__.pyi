@@ -11,6 +11,9 @@ from .registry.retiring import retire as retire
 from .registry.splitting import split as split
 from .registry.starter import init as init
 from .release.profiles import schema as schema
+from .report.rows import rows as rows
+from .report.shown.finding import show as show
+from .report.shown.report import Report as Report
 from .runner.config import Models as Models
 from .runner.config import Plan as Plan
 from .runner.estimate import estimate as estimate

@@ -165,7 +165,8 @@ def _setting(entrant: Entrant, number: int) -> str:
 
 def _model(results: Results, subject: str) -> str | None:
     served = results.run.subjects[subject].served
-    return served and (served.endpoint.get("model") or served.endpoint.get("embedding_model"))
+    endpoint = served.endpoint if served else {}
+    return endpoint.get("model") or endpoint.get("embedding_model")
 
 
 def _board(

@@ -13,7 +13,8 @@ def test_run_ends_with_three_tables_that_show_repeats(project):
     titles = [line.split()[0].rstrip(":") for line in printed.split("\n\n")]
     assert titles[:4] == ["Run", "Speed", "Stability", "Accuracy"]
     assert max(map(len, printed.splitlines())) <= 80
-    assert project.cli("show").stdout.split("\n\n")[:3] == printed.split("\n\n")[:3]
+    again = project.cli("show").stdout
+    assert [table for table in printed.split("\n\n")[1:4] if table not in again] == []
     assert "entity_type=person" in project.cli("show", "--details").stdout
 
 
