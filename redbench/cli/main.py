@@ -1,5 +1,7 @@
 """The command line. Each verb is the `command` of the module with its name."""
 
+import atexit
+import gc
 import io
 import sys
 from importlib import import_module
@@ -28,9 +30,7 @@ class Verbs(click.Group):
         return command
 
     def invoke(self, ctx: click.Context) -> Any:
-        for stream in (sys.stdout, sys.stderr):
-            if isinstance(stream, io.TextIOWrapper):
-                stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+        _set_up_process()
         try:
             return super().invoke(ctx)
         except RedbenchError as error:
@@ -43,6 +43,18 @@ class Verbs(click.Group):
             failure = Refusal(f"{error.filename or 'the disk'}: {error.strerror or error}")
         report_error(failure)
         ctx.exit(failure.exit_code)
+
+
+def _set_up_process() -> None:
+    """What only the command line may do, since the library lives in its caller's process."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+    # Collections during imports and at exit, and httpx's own command line, would each add a
+    # tenth to a short run.
+    gc.set_threshold(20_000)
+    atexit.register(gc.freeze)
+    sys.modules.setdefault("httpx._main", None)  # type: ignore[arg-type]
 
 
 @click.group(cls=Verbs, context_settings={"help_option_names": ["-h", "--help"]})
