@@ -1,4 +1,4 @@
-"""The audit of stored claims. Each is held to the ledger as it was then, never to today's config."""
+"""The audit of stored claims. Each is held to the ledger of its day, never to today's config."""
 
 from collections.abc import Iterator
 from pathlib import Path

@@ -82,10 +82,7 @@ def history_remarks(archive: Archive, history: History) -> Iterator[Remark]:
     lost = history.disclosed()
     for one in found or ():
         verb = "deleted" if one.deleted else "changed"
-        finding = Finding(
-            f"history-{verb}",
-            one.owner,
-            f"commit {one.commit[:12]} {verb} {one.path}",
-            f"drop the commit if it is not shared, or disclose it with: {retire_command(one.owner)}",
-        )
+        message = f"commit {one.commit[:12]} {verb} {one.path}"
+        mend = f"drop an unshared commit, or disclose it with: {retire_command(one.owner)}"
+        finding = Finding(f"history-{verb}", one.owner, message, mend)
         yield disclosed(finding) if one.event in lost else finding

@@ -11,7 +11,7 @@ _PROSE = {"not_observed", "reason", "detail", "text", "method"}
 def mismatches(
     stored: Any, derived: Any, ignored: Set[str] = frozenset(), path: str = ""
 ) -> Iterator[str]:
-    """Yield the paths at which plain data differs. What only a later release derives is no fault."""
+    """Yield the paths where plain data differs. What only a later release derives is no fault."""
     if isinstance(stored, dict) and isinstance(derived, dict):
         other_method = stored.get("method") != derived.get("method")
         for key, value in stored.items():

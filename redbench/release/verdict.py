@@ -17,10 +17,8 @@ def attempts_at(history: History, version: str, identities: Set[str]) -> list[At
             counts = any(retired.target_version in (version, None) for retired in retirements)
         else:
             counts = (terms.partition, terms.target_version) == ("held-out", version)
-        finishes, resumptions = (
-            [event for event in events if event.run_digest == seen.run_digest]
-            for events in (history.every(Finished, key), history.every(Resumed, key))
-        )
+        finishes = [e for e in history.every(Finished, key) if e.run_digest == seen.run_digest]
+        resumptions = [e for e in history.every(Resumed, key) if e.run_digest == seen.run_digest]
         attempts += [
             Attempt(
                 suite=seen.suite,
@@ -85,7 +83,7 @@ def held_out_shortfalls(
     if unobserved:
         mend = f"run: redbench run --partition held-out --suite {unobserved[0]} --subject {subject}"
     else:
-        mend = f"freeze fresh cases with gates as held-out, with --target-version {version}, and run them"
+        mend = f"hold out fresh cases with gates and --target-version {version}, and run them"
     yield Shortfall("held-out-missing", "; ".join([text, *reasons, mend]))
 
 

@@ -50,7 +50,7 @@ def release_paragraph(claim: Claim) -> str:
     if claim.missing:
         codes = ", ".join(dict.fromkeys(one.code for one in claim.missing))
         sentences.append(f"The claim is refused for: {codes}.")
-    check = f" To verify, run `redbench audit` in a clone; the evidence is in `results/claims/{claim.name}`."
+    check = f" `redbench audit` in a clone verifies the evidence in `results/claims/{claim.name}`."
     text = f"**{markdown_text(verdict)}** {markdown_text(' '.join(sentences))}"
     return text + check * bool(claim.name)
 
