@@ -51,7 +51,7 @@ def test_trec_evals_expected_files(project, test_data, expected, qrels, run, lev
 
 def test_scifact(project, test_data):
     folder = test_data / "beir-scifact"
-    load(project, "beir", folder)
+    load(project, "beir", folder, "--qrels", "test")
     stored = figures(project, "stored", folder / "bm25-top100.run")
     assert [stored[name] for name in ("ndcg@10", "map", "mrr", "precision@10", "recall@100")] == (
         pytest.approx([0.680169, 0.639872, 0.648603, 0.089333, 0.912667], abs=1e-6)

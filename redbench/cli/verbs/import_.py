@@ -16,8 +16,8 @@ from redbench.cli.output import emit, json_option
 @click.option("--labelled-by", "--labeled-by", required=True, help="Who or what labelled it.")
 @click.option(
     "--qrels",
-    type=click.Path(exists=True, dir_okay=False, path_type=Path),
-    help="Relevance judgements, for retrieval.",
+    type=click.Path(path_type=Path),
+    help="For retrieval: the file of judgments, or the name of a BEIR split.",
 )
 @click.option("--revisions", metavar="RANGE", help="For git: the commits, such as v1.0..main.")
 @click.option("--limit", type=int, help="For git: the most cases to take. Default: 100.")
