@@ -10,7 +10,7 @@ import attrs
 from redbench.records.errors import InputError
 from redbench.runner.config import Config, Plan
 from redbench.runner.schedule import CLIMBED
-from redbench.runner.stages import FED_BUILTINS, stage_arms, stage_subjects
+from redbench.runner.stages import FED_BUILTINS, out_of_plan, stage_arms, stage_subjects
 from redbench.scoring.run import Arm
 from redbench.subjects.builtin import builtin_of, check_params
 from redbench.subjects.config import Subject
@@ -43,10 +43,7 @@ def make_arms(
             # The gateway sends the endpoint's model, so the row would name one that never ran.
             raise InputError(f"{where}: model: the endpoint decides it; declare a subject for each")
         if arm.upstream is None and subject.builtin in FED_BUILTINS:
-            raise InputError(
-                f"subject {arm.subject}: {subject.builtin} is a later stage;"
-                " name it in a plan that has extractors"
-            )
+            raise out_of_plan(arm.subject, config.plans)
     return tuple(arms)
 
 

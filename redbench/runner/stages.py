@@ -28,6 +28,16 @@ FED_BUILTINS = ("graph-retrieval", "graph-answer")
 EMPTY_GRAPH: dict[str, Any] = {"entities": [], "relations": []}
 
 
+def out_of_plan(name: str, plans: Mapping[str, Plan]) -> InputError:
+    """Return the error for a later stage that is to run without the stages before it."""
+    homes = [key for key, plan in plans.items() if name in (*plan.embedders, *plan.chat_models)]
+    mend = "name it under embedders or chat_models in a plan that has extractors"
+    return InputError(
+        f"subject {name} is a later stage, and needs an extracted graph;"
+        f" {f'run its plan with `redbench run {homes[0]}`' if homes else mend}"
+    )
+
+
 def fed(request: dict[str, Any], upstream: Any) -> dict[str, Any]:
     """A later stage sees the answer of the one before, and never the document."""
     return {key: request[key] for key in request if key != "context"} | {"upstream": upstream}

@@ -206,8 +206,11 @@ class Task(Generic[C, A]):
         """Refuse a judge that cannot do its job. Return its prompts' digests; none if unused."""
         return {}
 
-    def estimate_judge(self, case: C) -> Sequence[tuple[int, int]]:
-        """Return the (input, most output) tokens of each call to the judge for one trial."""
+    def estimate_judge(self, case: C, staged: bool) -> Sequence[tuple[int, int]]:
+        """Return the (input, most output) tokens of each call to the judge for one trial.
+
+        A `staged` subject answers from an earlier stage's output, and not from the case's text.
+        """
         return ()
 
     async def conduct(self, case: C, bench: Bench) -> Any:

@@ -152,6 +152,25 @@ def test_bad_plans_are_refused(project, stages, arguments, message):
     assert message in project.cli("run", *arguments, "--estimate", exit=2).stderr
 
 
+@pytest.mark.parametrize(
+    ("plan", "arguments", "mend"),
+    [
+        ("", [], "name it under embedders or chat_models"),
+        ("", ["--suite", "island-questions"], "name it under embedders or chat_models"),
+        ("", ["--subject", "near"], "name it under embedders or chat_models"),
+        ("", ["--subject", "graph-answer"], "name it under embedders or chat_models"),
+        ('plans.p = { extractors = ["rules"], embedders = ["near"] }', [], "`redbench run p`"),
+    ],
+)
+def test_a_later_stage_does_not_run_alone(project, plan, arguments, mend):
+    endpoint = '{ url = "http://localhost/v1", embedding_model = "e" }'
+    subject = f'task = "qa"\nbuiltin = "graph-retrieval"\nendpoint = {endpoint}'
+    project.write("redbench.toml", f"{plan}\n[subjects.near]\n{subject}")
+    said = " ".join(project.cli("run", *arguments, "--estimate", exit=2).stderr.split())
+    assert "is a later stage" in said
+    assert mend in said
+
+
 def test_the_built_in_plans_need_only_an_endpoint_and_models(project):
     graph = '{"entities": [{"name": "Lisbon", "type": "location"}], "relations": []}'
 
@@ -168,6 +187,8 @@ def test_the_built_in_plans_need_only_an_endpoint_and_models(project):
             "answers",
             "judge",
         ]
+        # 41 calls see 600 retrieved tokens, and not the document's 5,000. Prompts add the rest.
+        assert 24_600 < forecast["rows"][-1]["metrics"]["input_tokens"]["value"] < 45_000
         assert (
             "its own answers"
             in project.cli("run", "full", *models, "--judge", "tiny", exit=1).stderr

@@ -12,6 +12,7 @@ from redbench.records.digest import digest
 from redbench.records.errors import Refusal
 from redbench.tasks.asking import bad_reply, estimated_tokens, reply_text
 from redbench.tasks.bench import TrialFailed
+from redbench.tasks.qa.llm import RETRIEVED_TOKENS
 from redbench.tasks.qa.model import Answer, Question
 
 if TYPE_CHECKING:
@@ -90,11 +91,15 @@ def exhibits(case: Question, answer: Answer) -> Iterator[tuple[Rubric, Exhibit]]
         yield FAITHFULNESS, {"context": context, "question": case.question, "answer": text}
 
 
-def estimate(case: Question) -> list[tuple[int, int]]:
-    """Allow for a subject that never abstains, and answers from the case's whole context."""
-    fullest = Answer(answer="?", context=case.context or "?")
-    sent = (r.prompt + orjson.dumps(exhibit).decode() for r, exhibit in exhibits(case, fullest))
-    return [(estimated_tokens(text) + _TYPICAL_ANSWER_TOKENS, MAX_TOKENS) for text in sent]
+def estimate(case: Question, staged: bool) -> list[tuple[int, int]]:
+    """Allow for a subject that never abstains, and answers from all the context that it has."""
+    context, retrieved = (None, RETRIEVED_TOKENS) if staged else (case.context, 0)
+    calls = []
+    for rubric, exhibit in exhibits(case, Answer(answer="?", context=context or "?")):
+        sent = estimated_tokens(rubric.prompt + orjson.dumps(exhibit).decode())
+        unseen = _TYPICAL_ANSWER_TOKENS + (retrieved if rubric is FAITHFULNESS else 0)
+        calls.append((sent + unseen, MAX_TOKENS))
+    return calls
 
 
 _KNOWN = Question(

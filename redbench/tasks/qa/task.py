@@ -83,8 +83,8 @@ class QA(Task[Question, Answer]):
     async def vet_judge(self, judge: "Meter") -> dict[str, str]:
         return await judging.vet(judge)
 
-    def estimate_judge(self, case: Question) -> Sequence[tuple[int, int]]:
-        return judging.estimate(case)
+    def estimate_judge(self, case: Question, staged: bool) -> Sequence[tuple[int, int]]:
+        return judging.estimate(case, staged)
 
     async def conduct(self, case: Question, bench: Bench) -> Any:
         if (judge := bench.judge) is None:
