@@ -23,6 +23,7 @@ from redbench.release.evidence import Witness, attempts_with_results, first_run_
 from redbench.release.findings import Finding
 from redbench.release.present import Present
 from redbench.release.record import Claim, Development, Result, Shortfall
+from redbench.runner.given import Subjects
 from redbench.runner.training import check_training
 from redbench.scoring.folder import RUN_FILE, Results, find_run, stored_runs
 from redbench.scoring.gates import worst
@@ -33,11 +34,13 @@ class Judged(NamedTuple):
     sources: dict[str, Path]  # where each of the claim's files is now
 
 
-def judge(registry: Registry, subject: str, version: str, runs: Sequence[Path | str]) -> Judged:
+def judge(
+    registry: Registry, subject: str, version: str, runs: Sequence[Path | str], given: Subjects = ()
+) -> Judged:
     """Return the verdict, with no paragraph yet. `runs` are runs kept outside results/runs."""
     if not version.strip():
         raise InputError("--version: blank; give the version to release, such as 1.0")
-    present, archive = Present(registry, subject), Archive(registry)
+    present, archive = Present(registry, subject, given), Archive(registry)
     history, task = History(archive.local.values()), present.subject.task
     suites = _development_terms(registry, task)
     candidates = _candidates(registry, runs)

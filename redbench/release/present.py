@@ -3,8 +3,9 @@
 from collections.abc import Iterable
 
 from redbench.registry.layout import Registry
-from redbench.runner.choosing import named_subjects
+from redbench.runner.choosing import subject_called
 from redbench.runner.config import load_config
+from redbench.runner.given import Subjects
 from redbench.runner.identity import subject_config
 from redbench.runner.loop import complete
 from redbench.scoring.run import RunSubject
@@ -14,9 +15,9 @@ from redbench.subjects.driver import open_driver
 class Present:
     """Only a run tells which modules a subject loads, so its content is looked up by their keys."""
 
-    def __init__(self, registry: Registry, name: str) -> None:
+    def __init__(self, registry: Registry, name: str, given: Subjects = ()) -> None:
         self._root, self._name = registry.root, name
-        self.subject = named_subjects(load_config(registry), [name], [])[name]
+        self.subject = subject_called(load_config(registry), name, given, [])
         self.config = subject_config(self.subject, registry.root)
         self._content: dict[str, str] = {}
         self._asked: set[str] = set()

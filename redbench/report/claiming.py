@@ -10,12 +10,14 @@ from redbench.release.claiming import judge
 from redbench.release.claims import new_claim_name, store_claim, stored_twin
 from redbench.release.record import Claim
 from redbench.report.claim import release_paragraph
+from redbench.runner.given import GivenSubjects, as_subjects
 
 
 def claim(
     subject: str,
     version: str,
     *,
+    subjects: GivenSubjects = (),
     keep: bool | None = None,
     runs: Sequence[Path | str] = (),
     root: Path | str | None = None,
@@ -24,9 +26,10 @@ def claim(
 
     A ready claim is stored, once for the same evidence. `keep=True` stores a refusal too, and
     `keep=False` stores nothing. `runs` names development runs that lie outside results/runs.
+    `subjects` is as it was given to `run`, for a subject that is not in redbench.toml.
     """
     registry = find_registry(root)
-    made, sources = judge(registry, subject, version, runs)
+    made, sources = judge(registry, subject, version, runs, as_subjects(subjects))
     if twin := stored_twin(registry, made):
         return twin
     if made.ready if keep is None else keep:

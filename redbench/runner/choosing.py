@@ -6,8 +6,9 @@ from redbench.records.errors import InputError, Refusal, choices
 from redbench.registry.frozen import FrozenSuite, draft_names, frozen_names, load_frozen
 from redbench.registry.layout import Registry
 from redbench.runner.config import Config, check_names
-from redbench.runner.request import Request, Subjects
-from redbench.runner.stages import FED_BUILTINS
+from redbench.runner.given import Subjects
+from redbench.runner.request import Request
+from redbench.runner.stages import FED_BUILTINS, out_of_plan
 from redbench.subjects.config import Subject
 from redbench.tasks.catalog import task_class, task_names
 
@@ -65,11 +66,13 @@ def _default_suites(registry: Registry, config: Config, request: Request) -> lis
 
 def _wanted_tasks(config: Config, subjects: Subjects) -> set[str] | None:
     """Return the tasks that the subjects are for, or None if they go with any."""
-    if isinstance(subjects, Mapping):
-        tasks = {s.task if isinstance(s, Subject) else None for s in subjects.values()}
-        return None if None in tasks or not tasks else {task for task in tasks if task}
-    names = subjects or list(_default_subjects(config))
-    return {task for name in names for task in _tasks_of(config, name)} or None
+    tasks: set[str] = set()
+    for given in subjects.values() if isinstance(subjects, Mapping) else subjects:
+        if not callable(given):  # a bare function goes with whatever the others are for
+            tasks.update([given.task] if isinstance(given, Subject) else _tasks_of(config, given))
+    if not subjects:
+        tasks = {subject.task for subject in _default_subjects(config).values()}
+    return tasks or None
 
 
 def _default_subjects(config: Config) -> dict[str, Subject]:
@@ -97,6 +100,8 @@ def choose_subjects(
         subjects = named_subjects(config, request.subjects, tasks)
     elif config.subjects:
         subjects = {name: s for name, s in _default_subjects(config).items() if s.task in tasks}
+        if not subjects and (fed := [n for n, s in config.subjects.items() if s.task in tasks]):
+            raise out_of_plan(fed[0], config.plans)
     else:
         subjects = {name: s for task in tasks for name, s in _baselines(task).items()}
     for name, subject in subjects.items():
@@ -120,17 +125,33 @@ def named_subjects(config: Config, wanted: Subjects, tasks: list[str]) -> dict[s
         check_names(wanted)
     except ValueError as error:
         raise InputError(str(error)) from None
-    if len(tasks) > 1 and not all(isinstance(given, Subject) for given in wanted.values()):
-        raise InputError("subjects: a bare function needs suites of one task; name the suites")
-    return {
-        name: given if isinstance(given, Subject) else Subject(task=tasks[0], python=given)
-        for name, given in wanted.items()
-    }
+    subjects = {}
+    for name, given in wanted.items():
+        if isinstance(given, str):
+            given = _by_name(config, given, tasks)
+        elif not isinstance(given, Subject):
+            if len(tasks) != 1:
+                mend = 'give Subject(task="...", python=function, version="...")'
+                raise InputError(
+                    f"subjects.{name}: a bare function has no task; "
+                    + ("name suites of one task" if tasks else mend)
+                )
+            given = Subject(task=tasks[0], python=given)
+        subjects[name] = given
+    return subjects
+
+
+def subject_called(config: Config, name: str, given: Subjects, tasks: list[str]) -> Subject:
+    """Return the subject that a caller gave under this name, or else the config's."""
+    wanted = {name: given.get(name, name) if isinstance(given, Mapping) else name}
+    return named_subjects(config, wanted, tasks)[name]
 
 
 def _by_name(config: Config, name: str, tasks: list[str]) -> Subject:
     if name in config.subjects:
         return config.subjects[name]
+    if name in FED_BUILTINS:
+        raise out_of_plan(name, {})
     fitting = [task for task in tasks if name in task_class(task).builtins]
     task = (fitting or _tasks_of(config, name))[0]
     if task_class(task).builtins[name].needs_endpoint:

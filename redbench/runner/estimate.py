@@ -12,7 +12,7 @@ from redbench.records.values import NotObserved, Value
 from redbench.runner.config import Plan
 from redbench.runner.first_run import check_first_run
 from redbench.runner.job import Job, resolve
-from redbench.runner.request import Request, RunOptions
+from redbench.runner.request import RunOptions, request_of
 from redbench.scoring.labels import arm_labels
 from redbench.scoring.run import Arm
 from redbench.subjects.builtin import builtin_of, for_one_arm
@@ -41,7 +41,7 @@ class Forecast:
 
 def estimate(plan: str | Plan | None = None, **options: Unpack[RunOptions]) -> Forecast:
     """Return the trials, model calls, tokens and price range of the same call to `run`."""
-    job = resolve(Request(plan=plan, **options))
+    job = resolve(request_of(plan, options, RunOptions))
     if job.request.partition != "development":
         check_first_run(job)
     return Forecast(tuple(forecast_rows(job)))
@@ -53,14 +53,10 @@ def forecast_rows(job: Job) -> Iterator[ForecastRow]:
         for name in arm.suites:
             task, entries = job.suites[name].task, job.entries[name]
             stages = {arm.stage or task.name: _subject_metrics(job, arm, name)}
-            if (
-                job.judge is not None
-                and arm.stage != "retrieval"
-                and (
-                    calls := [call for entry in entries for call in task.estimate_judge(entry.case)]
-                )
-            ):
-                stages["judge"] = _priced(job, job.judge, calls, arm.repeats)
+            if job.judge is not None and arm.stage != "retrieval":
+                staged = arm.upstream is not None
+                if calls := [c for e in entries for c in task.estimate_judge(e.case, staged)]:
+                    stages["judge"] = _priced(job, job.judge, calls, arm.repeats)
             for stage, metrics in stages.items():
                 yield ForecastRow(
                     suite=name,

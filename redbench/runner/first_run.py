@@ -30,8 +30,12 @@ def check_first_run(job: Job) -> FrozenSuite:
     # A challenge suite aims at a version that does not exist yet, so any version may try it.
     problems = [
         f"subject {name} has {f'version {subject.version}' if subject.version else 'no version'},"
-        f" and {suite.name} targets {suite.target_version}; set its version in redbench.toml,"
-        " or choose subjects with --subject"
+        f" and {suite.name} targets {suite.target_version}; "
+        + (
+            f'give it as Subject(task=..., python=..., version="{suite.target_version}")'
+            if callable(subject.python)
+            else "set its version in redbench.toml, or choose subjects with --subject"
+        )
         for name, subject in (tested or job.subjects).items()
         if suite.partition == "held-out" and subject.version != suite.target_version
     ]

@@ -19,8 +19,12 @@ Subjects = Sequence[str] | Mapping[str, str | Subject | Function]
 GivenSubjects = Subjects | str | Function | Sequence[str | Function]
 
 
-def as_names(given: str | Iterable[str]) -> tuple[str, ...]:
-    return (given,) if isinstance(given, str) else tuple(given)
+def as_names(given: object, where: str) -> tuple[str, ...]:
+    return parse(tuple[str, ...], _listed(given), where)
+
+
+def _listed(given: object) -> list[Any]:
+    return list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
 
 
 def as_plan(given: str | Plan | None) -> str | Plan | None:
@@ -35,7 +39,7 @@ def as_subjects(given: GivenSubjects) -> Subjects:
     """A function in a list goes by its own name."""
     if isinstance(given, Mapping):
         return {name: _subject(name, subject) for name, subject in given.items()}
-    listed = [given] if isinstance(given, str) or not isinstance(given, Iterable) else list(given)
+    listed = _listed(given)
     names = [item if isinstance(item, str) else _name(item) for item in listed]
     if names == listed:
         return tuple(names)

@@ -1,18 +1,22 @@
 """What the user asked to have run."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypedDict
 
 from attrs import Factory, frozen
 
+from redbench.records.convert import parse
+from redbench.records.errors import InputError, choices
 from redbench.registry.suite import Partition
 from redbench.runner.config import Models, Plan
+from redbench.runner.given import GivenSubjects, Subjects, as_names, as_plan, as_subjects
 from redbench.scoring.run import FoldName
-from redbench.subjects.config import Subject
 
-# By name from the config, or given here: a Subject, or a plain function from request to answer.
-Subjects = Sequence[str] | Mapping[str, Subject | Callable[..., Any]]
+_PLAIN: dict[str, Any] = {
+    "partition": Partition,
+    **dict.fromkeys(("repeats", "jobs", "limit", "seed"), int),
+}
 
 
 class Listener:
@@ -28,7 +32,7 @@ class Listener:
 class ResumeOptions(TypedDict, total=False):
     """The keywords of `resume`. Most are the command line's option of that name."""
 
-    subjects: Subjects
+    subjects: GivenSubjects
     models: Models | None
     max_usd: float | None
     key: Path | None
@@ -82,3 +86,17 @@ class Request:
     prepare: bool = False
     root: Path | str | None = None
     listener: Listener = Factory(Listener)
+
+
+def request_of(plan: str | Plan | None, options: Mapping[str, Any], shape: Any) -> Request:
+    """Return a caller's arguments as a request. `shape` is the TypedDict of those allowed."""
+    known = shape.__optional_keys__
+    if unknown := sorted(options.keys() - known):
+        raise InputError(*(f"{name}: unknown keyword; {choices(name, known)}" for name in unknown))
+    given = {name: value for name, value in options.items() if value is not None}
+    for name, kind in _PLAIN.items():
+        if name in given:
+            given[name] = parse(kind, given[name], name)
+    for name in given.keys() & {"suites", "cases"}:
+        given[name] = as_names(given[name], name)
+    return Request(plan=as_plan(plan), subjects=as_subjects(given.pop("subjects", ())), **given)

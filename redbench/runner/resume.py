@@ -15,7 +15,7 @@ from redbench.registry.frozen import load_frozen
 from redbench.registry.layout import Registry, find_registry
 from redbench.registry.observation import resume_observation
 from redbench.runner.arms import make_arms
-from redbench.runner.choosing import named_subjects
+from redbench.runner.choosing import subject_called
 from redbench.runner.config import Plan, load_config
 from redbench.runner.execution import Execution
 from redbench.runner.finish import finish, resumable
@@ -26,7 +26,7 @@ from redbench.runner.job import Job, check_numbers
 from redbench.runner.journal import Journal
 from redbench.runner.loop import complete
 from redbench.runner.plans import find_plan
-from redbench.runner.request import Listener, Request, ResumeOptions, Subjects
+from redbench.runner.request import Listener, Request, ResumeOptions, request_of
 from redbench.runner.rig import open_rig
 from redbench.runner.stages import stage_subjects
 from redbench.runner.store import keep_cases
@@ -40,10 +40,13 @@ def resume(
     run: Results | Path | str, plan: Plan | None = None, **options: Unpack[ResumeOptions]
 ) -> Results:
     """Run what an interrupted run lacks. Give again a plan or subjects not in the config."""
-    registry = find_registry(options.get("root"))
+    request = request_of(plan, options, ResumeOptions)
+    registry = find_registry(request.root)
     results = find_run(registry, run)
     recorded = results.run
-    request = Request(plan=plan or recorded.options.plan, partition=recorded.partition, **options)
+    request = attrs.evolve(
+        request, plan=request.plan or recorded.options.plan, partition=recorded.partition
+    )
     check_numbers(request)
     if results.finished and request.partition == "development":
         request.listener.note(f"{shown(results.folder)} had already finished")
@@ -86,11 +89,10 @@ def _job(registry: Registry, results: Results, request: Request) -> Job:
     given |= {name: subject for name, (_, subject) in stage_subjects(config, plan).items()}
     subjects: dict[str, Subject] = {}
     for name, recorded in run.subjects.items():
-        wanted: Subjects = {name: given[name]} if name in given else [name]
         try:
-            subjects |= named_subjects(config, wanted, [recorded.config["task"]])
+            subjects[name] = subject_called(config, name, given, [recorded.config["task"]])
         except InputError:
-            changes.append(f"subject {name} is not in redbench.toml")
+            changes.append(f"subject {name} is not in redbench.toml, nor given as `subjects`")
     _refuse(results, changes)
     meets = {arm.subject: arm.suites for arm in run.arms}
     entries = {

@@ -21,7 +21,7 @@ from redbench.runner.identity import describe_run
 from redbench.runner.job import Job, resolve
 from redbench.runner.journal import Journal
 from redbench.runner.loop import complete
-from redbench.runner.request import Request, RunOptions
+from redbench.runner.request import RunOptions, request_of
 from redbench.runner.rig import open_rig
 from redbench.runner.store import development_folder, folder_taken, keep_cases, new_run_name
 from redbench.scoring.folder import JOURNAL_FILE, RUN_FILE, Results
@@ -38,7 +38,7 @@ def run(
 
     A held-out or challenge run needs `yes`: True, or a function that answers the question.
     """
-    return run_job(resolve(Request(plan=plan, **options)), yes)
+    return run_job(resolve(request_of(plan, options, RunOptions)), yes)
 
 
 def run_job(job: Job, yes: bool | Callable[[str], bool] = False) -> Results:
