@@ -63,6 +63,16 @@ def explain(error: BaseException) -> str:
     return text[:100_000] + (f" (at {places})" if places else "")
 
 
+def forget_peak_memory() -> None:
+    """Let the next peak RSS be one request's. Only Linux can; elsewhere it is a lifetime's."""
+    try:
+        file = os.open("/proc/self/clear_refs", os.O_WRONLY)
+        os.write(file, b"5")
+        os.close(file)
+    except OSError:
+        pass
+
+
 def _is_installed(path: str) -> bool:
     return "/site-packages/" in path or "/dist-packages/" in path
 
@@ -213,6 +223,7 @@ class Worker:
         extra = {"progress": progress} if self.wants_progress else {}
         if cwd:
             os.chdir(cwd)
+        forget_peak_memory()
         before = resource.getrusage(resource.RUSAGE_CHILDREN)
         cpu_s, started = time.process_time(), time.perf_counter()
         try:
@@ -227,7 +238,9 @@ class Worker:
         self.current = None
         children = resource.getrusage(resource.RUSAGE_CHILDREN)
         cpu_s += (children.ru_utime - before.ru_utime) + (children.ru_stime - before.ru_stime)
-        rss = max(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss, children.ru_maxrss)
+        rss = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+        if children != before:  # one has ended, and their mark cannot be reset
+            rss = max(rss, children.ru_maxrss)
         result["used"] = (int(wall_s * 1e9), int(cpu_s * 1e9), rss * _RSS_UNIT)
         if modules := self.modules.news():
             result["modules"] = modules

@@ -55,6 +55,16 @@ def test_time_memory_and_progress_are_the_workers_own(python):
     assert reply.cpu_s < 0.05 and 2**20 < reply.max_rss_bytes < len(ballast) / 2
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux resets a peak")
+@pytest.mark.parametrize(
+    "do", ["len(b'x' * (100 << 20))", 'os.system(sys.executable + \' -c "b=b\\"x\\"*2**27"\')']
+)
+def test_a_requests_peak_memory_is_not_an_earlier_ones(python, do):
+    subject = python(DOES)
+    large, small = (subject.ask({"do": each}).max_rss_bytes for each in (do, "1"))
+    assert small < 50 << 20 and large > 100 << 20
+
+
 @pytest.mark.parametrize(
     ("do", "code", "words"),
     [
