@@ -8,6 +8,7 @@ from redbench.registry.ledger import Archive
 from redbench.registry.rules import History
 from redbench.release.audit_claims import claim_remarks
 from redbench.release.audit_first_runs import first_run_names, first_run_remarks
+from redbench.release.audit_folds import fold_remarks
 from redbench.release.audit_ledger import history_remarks, ledger_remarks, overlap_findings
 from redbench.release.audit_suites import suite_names, suite_remarks
 from redbench.release.claims import claim_folders
@@ -47,6 +48,7 @@ def _evidence_remarks(archive: Archive, history: History) -> Iterator[Remark]:
     yield from overlap_findings(history)
     for name in first_run_names(archive.registry, history):
         yield from first_run_remarks(archive.registry, history, name)
+    yield from fold_remarks(archive.registry, history)
     yield from claim_remarks(archive, history)
     yield from history_remarks(archive, history)
 

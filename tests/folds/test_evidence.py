@@ -41,6 +41,7 @@ def test_every_edit_and_loss_is_found(project, kept):
         damage()
         assert message in "\n".join(faults())
         assert message in project.cli("folds", "show", exit=1).stderr
+        assert "folds-edited" in {f["code"] for f in project.json("audit", exit=1)["findings"]}
         shutil.rmtree("results/folds")
         shutil.copytree("sound", "results/folds")
 
@@ -48,7 +49,8 @@ def test_every_edit_and_loss_is_found(project, kept):
 def test_what_git_once_had_must_stay(project, kept):
     project.commit()
     assert faults() == []
-    assert [run.folder.name for run in fold_runs(find_registry())] == ["fold-A", "fold-B"]
+    runs = [(suite, run.folder.name) for suite, run in fold_runs(find_registry())]
+    assert runs == [("people", "fold-A"), ("people", "fold-B")]
     project.cli("audit")
     replace(kept / "kept.json", '"run.json"', '"other.json"')
     assert "kept.json differs from what was first committed" in faults()[0]

@@ -24,10 +24,10 @@ def fold_faults(registry: Registry) -> Iterator[tuple[str, str]]:
         yield from ((suite, fault) for fault in _faults(Folds(registry, suite)))
 
 
-def fold_runs(registry: Registry) -> list[Results]:
-    """Return the finished runs that are kept, on either fold."""
+def fold_runs(registry: Registry) -> list[tuple[str, Results]]:
+    """Return the finished runs that are kept, on either fold, each after its suite."""
     files = sorted((registry.root / FOLDS_FOLDER).glob(f"*/[0-9]*/fold-[AB]/{RUN_FILE}"))
-    return [results for path in files if (results := Results(path.parent)).finished]
+    return [(p.parents[2].name, run) for p in files if (run := Results(p.parent)).finished]
 
 
 def require_sound(folds: Folds) -> None:
