@@ -57,7 +57,7 @@ def test_time_memory_and_progress_are_the_workers_own(python):
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux resets a peak")
 @pytest.mark.parametrize(
-    "do", ["len(b'x' * (100 << 20))", 'os.system(sys.executable + \' -c "b=b\\"x\\"*2**27"\')']
+    "do", ["bytes([1]) * 2**27", "subprocess.run([sys.executable, '-c', 'bytes([1]) * 2**27'])"]
 )
 def test_a_requests_peak_memory_is_not_an_earlier_ones(python, do):
     subject = python(DOES)
