@@ -1,3 +1,4 @@
+from .cli.progress import TerminalListener as TerminalListener
 from .endpoint.config import Endpoint as Endpoint
 from .records.errors import InputError as InputError
 from .records.errors import Interrupted as Interrupted
@@ -16,6 +17,7 @@ from .report.shown.finding import show as show
 from .report.shown.report import Report as Report
 from .runner.config import Models as Models
 from .runner.config import Plan as Plan
+from .runner.estimate import Forecast as Forecast
 from .runner.estimate import estimate as estimate
 from .runner.folds.choosing import declare as declare
 from .runner.folds.maps import freeze_folds as freeze_folds
@@ -33,9 +35,15 @@ from .scoring.folder import Results as Results
 from .scoring.folder import load as load
 from .scoring.inspection import explain as explain
 from .subjects.config import Subject as Subject
+from .tasks.bench import Bench as Bench
+from .tasks.bench import Reply as Reply
+from .tasks.bench import Workspace as Workspace
+from .tasks.importing import Imported as Imported
+from .tasks.importing import ImportSource as ImportSource
 from .tasks.task import Builtin as Builtin
 from .tasks.task import Case as Case
 from .tasks.task import Explanation as Explanation
+from .tasks.task import Mark as Mark
 from .tasks.task import Metric as Metric
 from .tasks.task import Score as Score
 from .tasks.task import Settings as Settings

@@ -16,6 +16,7 @@ from redbench.registry.provenance import with_provenance
 from redbench.registry.rules import GUARDED, History
 from redbench.registry.seal import SEALED_FILE, Opened, is_sealed, secret_files
 from redbench.registry.suite import Entry, SuiteSpec, make_task, read_spec
+from redbench.tasks.catalog import UnknownTask
 
 Kind = Literal[
     "manifest-edited",
@@ -31,6 +32,7 @@ Kind = Literal[
     "file-missing",
     "seal-edited",
     "seal-plain-text",
+    "task-missing",  # its package is not installed here
     "external-absent",  # stops a run, but is expected in a clone
 ]
 
@@ -57,7 +59,9 @@ def suite_differences(registry: Registry, name: str, ledger: Ledger) -> list[Dif
     found = [*manifest_differences(name, manifest), *ledger_differences(name, manifest, ledger)]
     try:
         return found + compare_folder(registry.suite_folder(name), manifest, guarded=guarded)[1]
-    except InputError as error:  # its task is unknown, or rejects its settings
+    except UnknownTask as error:
+        return [*found, Difference("task-missing", name, error.problems[0])]
+    except InputError as error:  # its task rejects its settings
         return [*found, Difference("manifest-edited", name, error.problems[0])]
 
 

@@ -6,6 +6,7 @@ from typing import Any
 import attrs
 
 from redbench.records.errors import InputError
+from redbench.runner.estimate import Forecast
 from redbench.scoring.compare.record import Comparison
 from redbench.scoring.folder import Results
 from redbench.scoring.measurement import Measurement
@@ -13,7 +14,9 @@ from redbench.scoring.measurement import Measurement
 Flat = dict[str, Any]
 
 
-def rows(source: Results | Comparison | Measurement, part: str | None = None) -> list[Flat]:
+def rows(
+    source: Results | Comparison | Measurement | Forecast, part: str | None = None
+) -> list[Flat]:
     """Return one dict for each row and metric.
 
     A run's `part` is a record such as "speed", by default "accuracy"; or "trials", for one dict
@@ -38,8 +41,11 @@ def rows(source: Results | Comparison | Measurement, part: str | None = None) ->
                 for row in compared.rows
                 for flat in _by_metric(row, "suite", "partition", "target_version", "phase")
             ]
+        case Forecast() as forecast, None:
+            names = ("suite", "subject", "label", "stage", "trials")
+            return [flat for row in forecast.rows for flat in _by_metric(row, *names)]
     raise InputError(
-        'rows: give a run and a record or "trials", a comparison alone,'
+        'rows: give a run and a record or "trials", a comparison or an estimate alone,'
         ' or a measurement alone or with "samples"'
     )
 

@@ -10,13 +10,14 @@ from redbench.records.convert import parse
 from redbench.records.errors import InputError
 from redbench.runner.config import Plan
 from redbench.subjects.config import Subject
+from redbench.tasks.catalog import task_class
 
 T = TypeVar("T")
 Function = Callable[..., Any]
 
 # By name from the config, or given here: a Subject, or a plain function from request to answer.
 Subjects = Sequence[str] | Mapping[str, str | Subject | Function]
-GivenSubjects = Subjects | str | Function | Sequence[str | Function]
+GivenSubjects = Subjects | str | Subject | Function | Sequence[str | Subject | Function]
 
 
 def as_names(given: object, where: str) -> tuple[str, ...]:
@@ -38,17 +39,18 @@ def as_plan(given: str | Plan | None) -> str | Plan | None:
 def as_subjects(given: GivenSubjects) -> Subjects:
     """A function in a list goes by its own name."""
     if isinstance(given, Mapping):
-        return {name: _subject(name, subject) for name, subject in given.items()}
+        return {parse(str, name, "subjects"): _subject(name, one) for name, one in given.items()}
     listed = _listed(given)
     names = [item if isinstance(item, str) else _name(item) for item in listed]
     if names == listed:
         return tuple(names)
     if len(set(names)) < len(names):
         raise InputError('subjects: two have the same name; give a dict, like {"old": f, "new": g}')
-    return dict(zip(names, listed, strict=True))
+    return as_subjects(dict(zip(names, listed, strict=True)))
 
 
-def _name(function: object) -> str:
+def _name(given: object) -> str:
+    function = given.python if isinstance(given, Subject) else given
     name = getattr(function, "__name__", "")
     if not (callable(function) and name.isidentifier()):
         raise InputError('subjects: one has no name of its own; give a dict, like {"mine": ...}')
@@ -56,6 +58,8 @@ def _name(function: object) -> str:
 
 
 def _subject(name: str, given: object) -> str | Subject | Function:
+    if isinstance(given, Subject):
+        task_class(given.task)
     if isinstance(given, Subject) and callable(given.python):
         checked = _checked(attrs.evolve(given, python="some:function"), f"subjects.{name}")
         return attrs.evolve(checked, python=given.python)

@@ -20,10 +20,12 @@ _PLAIN: dict[str, Any] = {
 
 
 class Listener:
-    """Hears what a run has to say while it lasts. This one says nothing."""
+    """Hears what a run has to say while it lasts. This one logs the notes as warnings."""
 
     def note(self, text: str) -> None:
-        pass
+        import logging
+
+        logging.getLogger("redbench").warning("%s", text)
 
     def progress(self, done: int, total: int) -> None:
         pass
@@ -35,7 +37,7 @@ class ResumeOptions(TypedDict, total=False):
     subjects: GivenSubjects
     models: Models | None
     max_usd: float | None
-    key: Path | None
+    key: Path | str | None
     checkouts: Mapping[str, Path]
     prepare: bool
     cluster: str | None
@@ -99,4 +101,9 @@ def request_of(plan: str | Plan | None, options: Mapping[str, Any], shape: Any) 
             given[name] = parse(kind, given[name], name)
     for name in given.keys() & {"suites", "cases"}:
         given[name] = as_names(given[name], name)
+    for name in given.keys() & {"max_usd", "temperature"}:
+        if not isinstance(given[name], float):  # its range is checked later
+            given[name] = parse(float, given[name], name)
+    if "key" in given:
+        given["key"] = Path(given["key"])
     return Request(plan=as_plan(plan), subjects=as_subjects(given.pop("subjects", ())), **given)

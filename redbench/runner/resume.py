@@ -26,7 +26,7 @@ from redbench.runner.job import Job, check_numbers
 from redbench.runner.journal import Journal
 from redbench.runner.loop import complete
 from redbench.runner.plans import find_plan
-from redbench.runner.request import Listener, Request, ResumeOptions, request_of
+from redbench.runner.request import Request, ResumeOptions, request_of
 from redbench.runner.rig import open_rig
 from redbench.runner.stages import stage_subjects
 from redbench.runner.store import keep_cases
@@ -108,7 +108,7 @@ def _job(registry: Registry, results: Results, request: Request) -> Job:
         entries=entries,
         subjects=subjects,
         arms=make_arms(config, plan, subjects, meets, run.options.repeats),
-        stored=read_stored_answers(registry, subjects, suites, Listener()),
+        stored=read_stored_answers(registry, subjects, suites, request.listener),
         judge=(plan.judge or config.judge) if run.judge else None,
         price_file=config.prices,
     )

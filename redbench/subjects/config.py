@@ -86,7 +86,7 @@ class Subject:
             if isinstance(value := getattr(self, field), str):
                 yield f"{field}: expected a list, found text"
                 return
-            if not all(item.strip() for item in (value or ()) if field != "command"):
+            if not all(str(item).strip() for item in (value or ()) if field != "command"):
                 yield f"{field}: an entry is blank; remove it"
         if self.command is not None and not (self.command and self.command[0]):
             yield 'command: name a program and its arguments, like ["./extract", "--json"]'

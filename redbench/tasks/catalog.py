@@ -5,7 +5,7 @@ from pkgutil import resolve_name
 from typing import cast
 
 from redbench.records.errors import InputError, choices
-from redbench.tasks.task import AnyTask
+from redbench.tasks.task import AnyTask, Task
 
 _BUILT_IN = {
     "extraction": "redbench.tasks.extraction.task:Extraction",
@@ -14,14 +14,41 @@ _BUILT_IN = {
     "qa": "redbench.tasks.qa.task:QA",
     "review": "redbench.tasks.review.task:Review",
 }
+_REQUIRED = (
+    *("name", "scorer_version", "case_type", "answer_type"),
+    *("input_text", "request", "score", "metrics"),
+)
+
+
+class UnknownTask(InputError):
+    """No sound task of this name is installed, so nothing is known about its suites."""
 
 
 @cache
 def task_class(name: str) -> type[AnyTask]:
-    target = _BUILT_IN.get(name) or _installed().get(name)
-    if target is None:
-        raise InputError(f"task: there is no task {name!r}; {choices(name, task_names())}")
-    return cast(type[AnyTask], resolve_name(target))
+    if name in _BUILT_IN:
+        return cast(type[AnyTask], resolve_name(_BUILT_IN[name]))
+    if name not in _installed():
+        mend = choices(name, task_names())
+        raise UnknownTask(f"task: there is no task {name!r}, built in or installed; {mend}")
+    target = _installed()[name]
+    try:
+        found = resolve_name(target)
+    except Exception as error:  # another package's code
+        fault: str | None = f"cannot be imported ({type(error).__name__}: {error})"
+    else:
+        fault = _fault(name, found)
+    if fault:
+        raise UnknownTask(f"task {name}: {target} {fault}; mend or uninstall its package")
+    return cast(type[AnyTask], found)
+
+
+def _fault(name: str, found: object) -> str | None:
+    if not (isinstance(found, type) and issubclass(found, Task)):
+        return "is no subclass of redbench.Task"
+    if lacking := [n for n in _REQUIRED if getattr(found, n, None) is getattr(Task, n, None)]:
+        return f"lacks {', '.join(lacking)}"
+    return None if found.name == name else f"has the name {found.name!r}, unlike its entry point"
 
 
 def task_names() -> list[str]:
