@@ -172,7 +172,8 @@ class PairedTally(JointTally):
             # Nobody knows what a failed lane would have found, so the reading must hold either way.
             judged = effect(0, 1)
             shown = _spanning(shown, judged, effect(1, 0))
-            judged = evolve(judged, low=shown.low, high=shown.high, reason=shown.reason)
+            gains = shown.verdict == "better"  # only then does the size of the gain matter
+            judged = evolve(judged, low=shown.low, high=shown.high) if gains else shown
         beside = [metrics["precision"]]
         others = compare_counts(beside, control.answered, treatment.answered, cell.groups)
         precision = others.get("precision") if terms.measure == "missed_evidence" else None

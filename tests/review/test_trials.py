@@ -93,7 +93,7 @@ def test_a_pilot_is_development_forever(project, trial, ferry):
     refused = project.cli(
         "freeze", "again", "--partition", "held-out", "--target-version", "2", exit=1
     )
-    assert "development" in refused.output
+    assert refused.output.count("was already exposed in changes") == 6
 
 
 @pytest.mark.parametrize(

@@ -141,7 +141,7 @@ def asks_then_crashes(request):
 def test_metered_tokens_outrank_a_receipt_and_survive_a_crash(project, trial, ferry):
     trial.jobs(ferry, {name: {"prompt": name, "check": ["true"]} for name in ("Work", "Crash")})
     redbench.freeze("changes", "development")
-    with Loopback("done") as server:
+    with Loopback("done", models=("large", "small")) as server:
         subjects = {
             model: redbench.Subject(
                 task="review",

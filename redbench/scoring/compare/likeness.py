@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from redbench.records.text import counted, some
-from redbench.registry.suite import Entry
 from redbench.scoring.compare.sides import Entrant
+from redbench.scoring.compare.skim import Listed, skim_cases
 
 _RERUN = "run both on the suite as it is now"
 _RESCORE = "`redbench rescore RUN --current-gold`"
@@ -17,18 +17,16 @@ class Cases:
     """The cases that runs used, each file read once."""
 
     def __init__(self) -> None:
-        self._read: dict[Path, list[Entry]] = {}
+        self._read: dict[Path, dict[str, Listed]] = {}
 
-    def entries(self, entrant: Entrant) -> list[Entry]:
-        path = entrant.results.cases_file(entrant.suite.name)
+    def by_id(self, entrant: Entrant) -> dict[str, Listed]:
+        results = entrant.results
+        path = results.cases_file(entrant.suite.name)
         if path not in self._read:
             twins = (known for known in self._read if path.exists() and _same(known, path))
             twin = next(twins, None)
-            self._read[path] = self._read[twin] if twin else entrant.results.entries(entrant.suite)
+            self._read[path] = self._read[twin] if twin else skim_cases(results, entrant.suite)
         return self._read[path]
-
-    def by_id(self, entrant: Entrant) -> dict[str, Any]:
-        return {entry.id: entry.case for entry in self.entries(entrant)}
 
 
 def _same(one: Path, other: Path) -> bool:
@@ -42,6 +40,9 @@ def unfit(entrant: Entrant) -> str | None:
         return f"{name} skipped {counted(skipped, 'trial')}; run it on every case"
     if changed := entrant.results.outcome.changed.get(entrant.arm.subject):
         return f"{name} mixes two subjects, since {', '.join(changed)} changed; run it again"
+    for row in getattr(entrant.results.records.get("paired"), "rows", ()):
+        if row.reading == "invalid":
+            return f"{name} is an arm of an invalid trial, which gives no estimate: {row.reason}"
     return None
 
 
@@ -78,7 +79,7 @@ def _other_suite(first: Entrant, second: Entrant, cases: Cases) -> list[str]:
     if one.spec.task != other.spec.task:
         return [f"another task: {one.spec.task} against {other.spec.task}; {_RERUN}"]
     found = []
-    before, after = ({e.id: e.digest for e in cases.entries(side)} for side in (first, second))
+    before, after = (cases.by_id(side) for side in (first, second))
     if before != after:
         parts = {
             "only in the first": before.keys() - after.keys(),
