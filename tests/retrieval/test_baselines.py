@@ -77,3 +77,18 @@ def test_bm25_follows_its_formula(tmp_path_factory, documents, query, limit):
     found = baselines.bm25({"query": " ".join(query), "limit": limit, "corpus": str(path)})
     best = sorted(filter(None, map(score, documents)), reverse=True)[:limit]
     assert [score(documents[int(name)]) for name in found["results"]] == pytest.approx(best)
+
+
+texts = st.text("abAÉé _.", max_size=24)
+
+
+@given(st.lists(texts, min_size=1, max_size=6), texts)
+def test_grep_ranks_as_a_plain_scan_would(tmp_path_factory, documents, query):
+    terms = {term for term in baselines.tokens(query) if len(term) > 1}
+    counts = [[text.lower().count(term) for term in terms] for text in documents]
+    order = sorted((-sum(map(bool, n)), -sum(n), str(i)) for i, n in enumerate(counts) if any(n))
+    folder = tmp_path_factory.mktemp("corpus")
+    for number, text in enumerate(documents):
+        (folder / str(number)).write_text(text, encoding="utf-8")
+    found = baselines.grep({"query": query, "limit": 4, "corpus": str(folder)})
+    assert found["results"] == [name for *_, name in order[:4]]

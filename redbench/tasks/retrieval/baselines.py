@@ -23,19 +23,24 @@ _COMPOUND = re.compile(r"[^_]_+[^_]|[a-z][A-Z]")
 _SOURCE_FILE = re.compile(r"(?<![\w-])([\w-]{4,})\.(?:go|py|rs|tsx?|js|java|kt|rb|cs|cpp|c|h)\b")
 
 Request = dict[str, Any]
+Split = Callable[[str], list[str]]
 
 
 def grep(request: Request) -> dict[str, Any]:
     """Rank by terms found: 2 for each in the path, else 1 for each in the text."""
-    corpus, terms = _corpus(request), _terms(request["query"])
+    import numpy as np
 
-    def match(index: int) -> tuple[int, int]:
-        counts = list(map(corpus.lowered[index].count, terms))
-        in_path = corpus.path_tokens[index]
-        points = (2 if t in in_path else min(n, 1) for t, n in zip(terms, counts, strict=True))
-        return sum(points), sum(counts)
-
-    return _answer(request, corpus.by_matches(match))
+    corpus = _corpus(request)
+    in_texts, in_paths = corpus.substrings, corpus.path_tokens
+    points, occurrences = np.zeros((2, len(corpus.names)))
+    for term in _terms(request["query"]):
+        counts = in_texts.counts(term)
+        earned = np.minimum(counts, 1)
+        earned[in_paths.documents[in_paths.span(term)]] = 2
+        points += earned
+        occurrences += counts
+    best = np.lexsort((-occurrences, -points))[: min(np.count_nonzero(points), _depth(request))]
+    return _answer(request, [corpus.names[index] for index in best.tolist()])
 
 
 def grep_ident(request: Request) -> dict[str, Any]:
@@ -48,7 +53,10 @@ def grep_ident(request: Request) -> dict[str, Any]:
         counts = [len(whole.findall(text)) for word, whole in words.items() if word in text]
         return sum(map(bool, counts)) + sum(word.lower() in path for word in words), sum(counts)
 
-    return _answer(request, corpus.by_matches(match))
+    matches = list(map(match, range(len(corpus.names))))
+    found = [index for index, (points, _) in enumerate(matches) if points]
+    found.sort(key=matches.__getitem__, reverse=True)
+    return _answer(request, [corpus.names[index] for index in found])
 
 
 def bm25(request: Request) -> dict[str, Any]:
@@ -84,8 +92,11 @@ def _answer(request: Request, ranking: list[str]) -> dict[str, Any]:
 
 def _by_bm25(request: Request, terms: Iterable[str]) -> list[str]:
     corpus = _corpus(request)
-    best = corpus.index.search(terms, request["limit"] + len(request.get("given", ())))
-    return [corpus.names[index] for index in best]
+    return [corpus.names[index] for index in corpus.index.search(terms, _depth(request))]
+
+
+def _depth(request: Request) -> int:
+    return int(request["limit"]) + len(request.get("given", ()))
 
 
 class _Corpus:
@@ -97,65 +108,93 @@ class _Corpus:
         self.paths = self.names if is_folder else [""] * len(documents)
 
     @cached_property
-    def lowered(self) -> list[str]:
-        return [text.lower() for text in self.texts]
+    def substrings(self) -> "_Substrings":
+        return _Substrings(map(str.lower, self.texts))
 
     @cached_property
-    def path_tokens(self) -> list[set[str]]:
-        return [set(tokens(path)) for path in self.paths]
+    def path_tokens(self) -> "_Postings":
+        return _Postings(self.paths, tokens)
 
     @cached_property
     def index(self) -> "_Index":
         return _Index(map(" ".join, zip(self.paths, self.texts, strict=True)))
 
-    def by_matches(self, match: Callable[[int], tuple[int, int]]) -> list[str]:
-        matches = list(map(match, range(len(self.names))))
-        found = [index for index, (points, _) in enumerate(matches) if points]
-        return [self.names[i] for i in sorted(found, key=matches.__getitem__, reverse=True)]
-
 
 class _Words(dict[str, list[int]]):
     """The term numbers of each word between spaces, so that a word is split only once."""
 
-    def __init__(self, terms: dict[str, int]) -> None:
-        self.terms = terms
+    def __init__(self, terms: dict[str, int], split: Split) -> None:
+        self.terms, self.split = terms, split
 
     def __missing__(self, word: str) -> list[int]:
         terms = self.terms
-        numbers = self[word] = [terms.setdefault(token, len(terms)) for token in tokens(word)]
+        numbers = self[word] = [terms.setdefault(token, len(terms)) for token in self.split(word)]
         return numbers
 
 
-class _Index:
-    """Each term's documents and their BM25 weights, side by side in two arrays."""
+class _Postings:
+    """Each term's documents and its frequency in them, side by side in two arrays."""
+
+    def __init__(self, texts: Iterable[str], split: Split) -> None:
+        import numpy as np
+
+        self.terms: dict[str, int] = {}
+        words, stream, ends = _Words(self.terms, split), array("q"), [0]
+        for text in texts:
+            stream.fromlist(list(chain.from_iterable(map(words.__getitem__, text.split()))))
+            ends.append(len(stream))
+        self.lengths = np.diff(ends)
+        self.size = size = len(self.lengths)
+        pairs = np.asarray(stream) * size + np.repeat(np.arange(size), self.lengths)
+        pairs, self.frequency = np.unique(pairs, return_counts=True)
+        term, self.documents = np.divmod(pairs, max(size, 1))
+        self.holders = np.bincount(term, minlength=len(self.terms))
+        self.starts = np.cumsum(self.holders) - self.holders
+
+    def span(self, term: str) -> slice:
+        if (number := self.terms.get(term)) is None:
+            return slice(0)
+        return slice(self.starts[number], self.starts[number] + self.holders[number])
+
+
+class _Substrings(_Postings):
+    """A term lies inside a run of letters and digits, so only the distinct runs are searched."""
 
     def __init__(self, texts: Iterable[str]) -> None:
         import numpy as np
 
-        self.terms: dict[str, int] = {}
-        words, stream, ends = _Words(self.terms), array("q"), [0]
-        for text in texts:
-            stream.fromlist(list(chain.from_iterable(map(words.__getitem__, text.split()))))
-            ends.append(len(stream))
-        lengths = np.diff(ends)
-        self.size = size = len(lengths)
-        pairs = np.asarray(stream) * size + np.repeat(np.arange(size), lengths)
-        pairs, frequency = np.unique(pairs, return_counts=True)
-        term, self.documents = np.divmod(pairs, max(size, 1))
-        holders = np.bincount(term, minlength=len(self.terms))
-        self.starts = [0, *np.cumsum(holders).tolist()]
-        rarity = np.log1p((size - holders + 0.5) / (holders + 0.5))
-        damping = K1 * (1 - B + B * lengths * size / max(len(stream), 1))
-        self.weights = rarity[term] * frequency * (K1 + 1) / (frequency + damping[self.documents])
+        super().__init__(texts, _RUN.findall)
+        self.runs = " ".join(self.terms)
+        self.run_ends = np.cumsum([len(run) + 1 for run in self.terms])
+
+    def counts(self, term: str) -> Any:
+        """Return how often each document holds the term, as `str.count` would."""
+        import numpy as np
+
+        places = [match.start() for match in re.finditer(term, self.runs)]
+        runs = np.searchsorted(self.run_ends, places, side="right")
+        sizes = self.holders[runs]
+        # The postings of those runs, end to end.
+        at = np.arange(sizes.sum()) + np.repeat(self.starts[runs] - np.cumsum(sizes) + sizes, sizes)
+        return np.bincount(self.documents[at], self.frequency[at], self.size)
+
+
+class _Index(_Postings):
+    def __init__(self, texts: Iterable[str]) -> None:
+        import numpy as np
+
+        super().__init__(texts, tokens)
+        size, holders, frequency = self.size, self.holders, self.frequency
+        rarity = np.repeat(np.log1p((size - holders + 0.5) / (holders + 0.5)), holders)
+        damping = K1 * (1 - B + B * self.lengths * size / max(self.lengths.sum(), 1))
+        self.weights = rarity * frequency * (K1 + 1) / (frequency + damping[self.documents])
 
     def search(self, terms: Iterable[str], limit: int) -> list[int]:
         import numpy as np
 
         scores = np.zeros(self.size)
-        for term in dict.fromkeys(terms):
-            if (number := self.terms.get(term)) is not None:
-                postings = slice(self.starts[number], self.starts[number + 1])
-                scores[self.documents[postings]] += self.weights[postings]
+        for postings in map(self.span, dict.fromkeys(terms)):
+            scores[self.documents[postings]] += self.weights[postings]
         floor = np.partition(scores, -limit)[-limit] if limit < self.size else 0
         found = np.flatnonzero(scores >= floor if floor else scores)
         best: list[int] = found[np.argsort(-scores[found], kind="stable")][:limit].tolist()
