@@ -49,6 +49,7 @@ class Attempt:
         if rig.judge and rig.judge_prompts[slot.suite] and self._spec.stage != "retrieval":
             self.judge = rig.judge.connection.meter()
         self._replies: list[Reply] = []
+        self._untimed: dict[str, list[float]] = {}
         self._folder: tempfile.TemporaryDirectory[str] | None = None
 
     @property
@@ -85,6 +86,12 @@ class Attempt:
         if reply.failure is not None and not reply.interrupted:
             raise TrialFailed(reply.failure)
         return reply
+
+    async def warm_up(self, request: dict[str, Any]) -> None:
+        reply = await self.ask(request)
+        self._replies[-1] = attrs.evolve(reply, wall_s=None, cpu_s=None, events=())
+        if reply.wall_s is not None:
+            self._untimed["warm_up_s"] = [reply.wall_s]
 
     def _held_s(self) -> float:
         """The time that the trial has lost inside redbench, to retry waits and a busy loop."""
@@ -148,9 +155,8 @@ class Attempt:
             if self.meter is not None and self.meter.waited_s:
                 # A wait cannot be placed among the events, so their times give no sample.
                 replies = [attrs.evolve(reply, events=()) for reply in replies]
-            samples = progress_samples(replies) | self._task.timings(
-                slot.entry.case, answer, replies
-            )
+            own = self._task.timings(slot.entry.case, answer, replies)
+            samples = progress_samples(replies) | self._untimed | own
             if self.meter is not None:
                 samples["harness_lag_s"] = [self.meter.late_s]
         return Trial(

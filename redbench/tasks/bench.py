@@ -103,5 +103,11 @@ class Bench(Protocol):
         unless the requested interrupt caused it. The trial's time is that of all its replies.
         """
 
+    async def warm_up(self, request: dict[str, Any]) -> None:
+        """Send a request whose time is kept out of the trial's, as the sample `warm_up_s`.
+
+        An `ask` that follows at once goes to the same process. Model calls count as the trial's.
+        """
+
     async def check(self, argv: tuple[str, ...], cwd: Path, timeout_s: float) -> int | None:
         """Run a case's own command, untimed. Return its exit code, or None after a timeout."""

@@ -18,11 +18,20 @@ CASE = {
 FREEZE = ("freeze", "code", "--partition", "development")
 RUN = ("run", "--suite", "code", "--subject", "grep")
 SUBJECTS = """
-    import json, pathlib, subprocess
+    import json, pathlib, subprocess, time
 
     def rewriter(request):
         pathlib.Path(request["corpus"], "dues.py").write_text("gone")
         return {"results": ["dues.py"]}
+
+    indexed = {}
+
+    def indexer(request):
+        if request.get("warm_up"):
+            indexed[request["corpus"]] = request["query"]
+            time.sleep(0.5)
+            return {"results": []}
+        return {"results": [indexed[request["corpus"]]]}
 
     def witness(request):
         def git(*arguments):
@@ -144,6 +153,18 @@ def test_cases_can_name_their_own_commits(project, upstream):
     assert files == {"before": ["dues.py"], "after": ["dues.py", "fix.py"]}
     project.suite("code", {"a": cases["after"] | {"commit": "a" * 40}}, "retrieval", settings)
     assert "lacks commit" in project.cli(*FREEZE, *upstream.option, exit=1).output
+
+
+def test_a_cases_own_commit_is_indexed_outside_its_time_by_the_same_worker(project, upstream):
+    declare(project, "indexer", more='warm_up = "mine"\n')
+    case = {"judgments": {"dues.py": 1}, "commit": upstream.pinned}
+    cases = {name: case | {"query": name} for name in "abcd"}
+    project.suite("code", cases, "retrieval", '[repositories.office]\nurl = "../upstream"\n')
+    project.cli(*FREEZE)
+    journal = trials(project, "run", "--jobs", 2, *upstream.option)
+    assert [trial["answer"] for trial in journal] == [{"results": ["mine"]}] * 4
+    assert all(trial["samples"]["warm_up_s"][0] >= 0.5 for trial in journal)
+    assert min(trial["wall_s"] for trial in journal) < 0.5
 
 
 def test_training_traces_that_share_a_commit_stop_the_run(project, upstream):

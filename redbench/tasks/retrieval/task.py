@@ -52,6 +52,7 @@ class Retrieval(Task[RetrievalCase, Answer]):
 
     settings: RetrievalSettings
     _shelf: Shelf  # set by `open`
+    _warm_up_queries: dict[int, str]  # of each arm that is not stored answers
 
     def input_text(self, case: RetrievalCase) -> str:
         if repository := self.settings.repositories.get(repository_id(case, self.settings) or ""):
@@ -128,7 +129,7 @@ class Retrieval(Task[RetrievalCase, Answer]):
                 f"{workspace.folder.name}: its judgments came without queries, so it can only score"
                 " stored answers; name such a subject, or import it again with the queries"
             )
-        self._shelf = Shelf(self.settings, cases.values(), workspace)
+        self._shelf, self._warm_up_queries = Shelf(self.settings, cases.values(), workspace), {}
         return self._shelf
 
     def skipped(self, case: RetrievalCase) -> str | None:
@@ -139,24 +140,29 @@ class Retrieval(Task[RetrievalCase, Answer]):
 
     def warm_ups(self, text: str | None, arm: int) -> Sequence[dict[str, Any]]:
         """Return a request for each corpus that the suite pins, so that it can be indexed."""
-        shelf = self._shelf
+        shelf, self._warm_up_queries[arm] = self._shelf, text or _WARM_UP
         runnable = [case for case in shelf.cases if not shelf.absence(case)]
         pinned = [case for case in runnable if not case.commit] or runnable[:1]
         requests = []
         for corpus, case in {shelf.corpus(case): case for case in pinned}.items():
-            stand_in = RetrievalCase(query=text or _WARM_UP, repository=case.repository, limit=10)
             place = {"corpus": str(shelf.lend(corpus, arm))} if corpus else {}
-            requests.append(self.request(stand_in) | place)
+            requests.append(self._warm_up(case, arm) | place)
         return requests
+
+    def _warm_up(self, case: RetrievalCase, arm: int) -> dict[str, Any]:
+        query = self._warm_up_queries[arm]
+        stand_in = RetrievalCase(query=query, repository=case.repository, limit=10)
+        return self.request(stand_in) | {"warm_up": True}
 
     async def conduct(self, case: RetrievalCase, bench: Bench) -> Any:
         # Reading and copying go to a thread: the loop is timing the other trials in flight.
         from asyncio import to_thread
 
         request, corpus = self.request(case), self._shelf.corpus(case)
-        if corpus and self._shelf.live:
+        if corpus and bench.arm in self._warm_up_queries:
             if case.commit:  # hundreds of commits would fill the disk if their copies were kept
-                request["corpus"] = str(await to_thread(corpus.copy, bench.folder))
+                request["corpus"] = place = str(await to_thread(corpus.copy, bench.folder))
+                await bench.warm_up(self._warm_up(case, bench.arm) | {"corpus": place})
             else:
                 request["corpus"] = str(self._shelf.lend(corpus, bench.arm))
         raw = (await bench.ask(request)).answer
