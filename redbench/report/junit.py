@@ -9,6 +9,7 @@ from attrs import frozen
 
 from redbench.records.text import printable
 from redbench.release.record import Claim
+from redbench.report.run_summary import choice_checked
 from redbench.scoring.compare.record import Comparison
 from redbench.scoring.folder import Results
 from redbench.scoring.gates import GateCheck, describe_gate
@@ -63,6 +64,15 @@ def run_findings(results: Results, prefix: str = "") -> Iterator[Finding]:
         for case, oracle in row.cases.items():
             for made in oracle.checks:
                 yield Finding(group, f"{case}: {made.name}", made.status, made.detail)
+    for row in records["paired"].rows if "paired" in records else ():
+        name = f"meets its registered target against {labels[row.control_arm]}"
+        status: Status = "PASS" if row.reading == "met" else "FAIL"
+        group = f"{prefix}{row.suite}: {labels[row.arm]}"
+        yield Finding(group, name, status, f"{row.reading}: {row.reason}")
+    if choice := choice_checked(results):
+        status = "PASS" if choice.verdict == "promotable" else "FAIL"
+        group = f"{prefix}{results.run.suites[0].name}: {choice.chosen}"
+        yield Finding(group, f"is promotable over {choice.over}", status, choice.reason)
     yield overall(f"{prefix}run", "passes", [p.text for p in results.outcome.problems])
 
 

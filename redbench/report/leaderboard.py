@@ -6,6 +6,7 @@ from redbench.records.text import counted
 from redbench.records.values import NotObserved
 from redbench.report.figures import UNKNOWN, amount, dollars, percentile, share
 from redbench.report.table import Block, Table
+from redbench.scoring.compare.evidence import WALL
 from redbench.scoring.leaderboard import Board, Leaderboard, Place
 
 TIES = "A range of ranks is a tie: those 95% intervals overlap."
@@ -43,6 +44,10 @@ def board_facts(board: Board) -> list[str]:
     return [f"{board.origin} suite", f"a subset of {cases}" if board.subset else cases]
 
 
+def time_title(board: Board) -> str:
+    return "p50" if board.time_metric == WALL else "ingest p50"
+
+
 def rank_text(place: Place) -> str:
     if place.rank is None:
         return UNKNOWN
@@ -61,7 +66,7 @@ def board_notes(board: Board) -> Iterator[str]:
         for figure in (place.accuracy, place.structure, place.time, place.usd_per_1000_trials)
     )
     for reason in dict.fromkeys(f.not_observed for f in figures if isinstance(f, NotObserved)):
-        yield f"{UNKNOWN} not observed: {reason}"
+        yield f"Not observed: {reason}."
 
 
 def _table(board: Board) -> Table:
@@ -73,7 +78,7 @@ def _table(board: Board) -> Table:
         columns[board.metric] = lambda place: share(place.accuracy)
     if any(place.structure for place in places):
         columns["structure"] = lambda place: amount(place.structure)
-    columns["p50"] = lambda place: percentile(board.time_metric, place.time)
+    columns[time_title(board)] = lambda place: percentile(board.time_metric, place.time)
     if any(place.usd_per_1000_trials for place in places):
         columns["usd/1k"] = lambda place: dollars(place.usd_per_1000_trials)
     rows = [

@@ -7,11 +7,10 @@ import attrs
 
 from redbench.records.errors import InputError
 from redbench.runner.estimate import Forecast
+from redbench.report.spreadsheet import Flat
 from redbench.scoring.compare.record import Comparison
 from redbench.scoring.folder import Results
 from redbench.scoring.measurement import Measurement
-
-Flat = dict[str, Any]
 
 
 def rows(
@@ -37,7 +36,9 @@ def rows(
             ]
         case Comparison() as compared, None:
             return [
-                {"first_arm": row.first.label, "second_arm": row.second.label} | flat
+                {"first_run": row.first.run, "first_arm": row.first.label}
+                | {"second_run": row.second.run, "second_arm": row.second.label}
+                | flat
                 for row in compared.rows
                 for flat in _by_metric(row, "suite", "partition", "target_version", "phase")
             ]

@@ -7,11 +7,12 @@ from redbench.records.convert import dump
 from redbench.records.profile import dump_record
 from redbench.records.reading import shown
 from redbench.records.text import counted
-from redbench.report.folds import blocks_after_run
+from redbench.report.folds import after_run, blocks_after_run
 from redbench.report.paired import paired_blocks
 from redbench.report.run_tables import RunTables
 from redbench.report.table import Block, Table
 from redbench.report.workflow import workflow_blocks
+from redbench.runner.folds.record import CrossFitRow
 from redbench.scoring.folder import Results
 from redbench.scoring.labels import arm_labels
 from redbench.scoring.run import FOLD_LABEL
@@ -29,6 +30,12 @@ def run_blocks(results: Results, *, details: bool = False, structure: bool = Fal
 def further_blocks(results: Results) -> list[Block]:
     """What only some runs have. Every format shows these as they are."""
     return [*workflow_blocks(results), *paired_blocks(results), *blocks_after_run(results)]
+
+
+def choice_checked(results: Results) -> CrossFitRow | None:
+    """Return the choice that a first run on fold B checked."""
+    rows = record.rows if (record := after_run(results)) else ()
+    return next((row for row in rows if row.choice == results.folder.resolve().parent.name), None)
 
 
 def verdict(results: Results) -> list[str]:

@@ -1,6 +1,6 @@
 """A run's folder: finding it, and reading what it holds."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -38,6 +38,10 @@ class KeptCase:
 def kept_case_lines(entries: Iterable[Entry]) -> Iterator[bytes]:
     for entry in entries:
         yield record_line(KeptCase(entry.id, entry.digest, dump(entry.case)))
+
+
+def _read_trial(line: Any, where: str) -> Trial:
+    return parse_record(Trial, line, where)
 
 
 class Results:
@@ -87,6 +91,18 @@ class Results:
             flat += [head | {"metric": name} | dump(value) for name, value in row.metrics.items()]
         return flat
 
+    def rows_of(self, record: str, suite: str, arm: int) -> list[Any]:
+        """Return one arm's rows on one suite: none, one, or for speed one for each kind of host."""
+        return self._cells.get((record, suite, arm), [])
+
+    @cached_property
+    def _cells(self) -> dict[tuple[str, str, int], list[Any]]:
+        cells: dict[tuple[str, str, int], list[Any]] = {}
+        for name, record in self.records.items():
+            for row in record.rows:
+                cells.setdefault((name, row.suite, row.arm), []).append(row)
+        return cells
+
     def require_finished(self) -> None:
         if not self.finished:
             where = shown(self.folder)
@@ -126,7 +142,7 @@ class Results:
         """Each suite's cases by id."""
         return {s.name: {e.id: e.case for e in self.entries(s)} for s in self.run.suites}
 
-    def trials(self) -> Iterator[Trial]:
+    def trials(self, read: Callable[[Any, str], Trial] = _read_trial) -> Iterator[Trial]:
         """Yield the journalled trials. A last line that a kill cut short is not one."""
         path = self.folder / JOURNAL_FILE
         name = shown(path)
@@ -137,7 +153,7 @@ class Results:
                 if not line.endswith(b"\n"):
                     return
                 try:
-                    yield parse_record(Trial, orjson.loads(line), f"{name}:{number}")
+                    yield read(orjson.loads(line), f"{name}:{number}")
                 except orjson.JSONDecodeError:
                     raise InputError(f"{name}:{number}: not valid JSON; restore the file") from None
 

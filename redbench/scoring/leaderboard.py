@@ -1,5 +1,6 @@
 """Arms of one or more runs, ranked where they did the same work."""
 
+from bisect import bisect_left, bisect_right
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -80,11 +81,6 @@ def run_names(runs: Sequence[Results]) -> dict[str, Results]:
             number += 1
         named[unique] = results
     return named
-
-
-def rows_of(results: Results, record: str, suite: str, arm: int) -> list[Any]:
-    rows = results.records[record].rows if record in results.records else ()
-    return [row for row in rows if row.arm == arm and row.suite == suite]
 
 
 def rank_runs(runs: dict[str, Results], *, latest_only: bool = False) -> Leaderboard:
@@ -203,10 +199,14 @@ def _board(
 
 
 def _labels(arms: Sequence[Entrant], names: dict[Path, str]) -> list[str]:
+    """Add the model; then, where two labels are alike, the version; and then the run."""
     labels = []
+    versions = Counter(label for label, _ in {(arm.label, _version(arm)) for arm in arms})
     for arm in arms:
-        model = _model(arm.results, arm.arm.subject)
-        labels.append(f"{arm.label} ({model})" if model and model not in arm.label else arm.label)
+        model, version = _model(arm.results, arm.arm.subject), _version(arm)
+        facts = [model] if model and model not in arm.label else []
+        facts += [f"version {version}"] if version and versions[arm.label] > 1 else []
+        labels.append(f"{arm.label} ({', '.join(facts)})" if facts else arm.label)
     uses = Counter(labels)
     return [
         label if uses[label] == 1 else f"{names[arm.results.folder]}:{label}"
@@ -214,8 +214,12 @@ def _labels(arms: Sequence[Entrant], names: dict[Path, str]) -> list[str]:
     ]
 
 
+def _version(arm: Entrant) -> str | None:
+    return arm.results.run.subjects[arm.arm.subject].version
+
+
 def _rows(arm: Entrant, record: str) -> list[Any]:
-    return rows_of(arm.results, record, arm.suite.name, arm.number)
+    return arm.results.rows_of(record, arm.suite.name, arm.number)
 
 
 def _place(arm: Entrant, label: str, run: str, metric: Metric | None, time: str) -> Place:
@@ -273,11 +277,12 @@ def _ranked(places: Sequence[Place], metric: Metric | None) -> list[Place]:
         else:
             unscored.append(place)
     scored.sort(key=lambda entry: -entry[0])
+    lows, highs = (sorted(entry[end] for entry in scored) for end in (1, 2))
     return [
         evolve(
             place,
-            rank=1 + sum(other_low > high for _, other_low, _, _ in scored),
-            worst_rank=sum(other_high >= low for _, _, other_high, _ in scored),
+            rank=1 + len(lows) - bisect_right(lows, high),
+            worst_rank=len(highs) - bisect_left(highs, low),
         )
         for _, low, high, place in scored
     ] + unscored

@@ -17,10 +17,11 @@ from redbench.report import figures, leaderboard
 from redbench.report.run_tables import speed_notes
 from redbench.report.table import Table
 
+MOST_ROWS = 1_000  # of one table
 GENERATOR = '<meta name="generator" content="redbench">'
 
 _TONES = {
-    "good": ("PASS", "better", "beats", "faster", "passed", "ready", "valid"),
+    "good": ("PASS", "better", "beats", "faster", "passed", "ready", "valid", "promotable"),
     "bad": (
         "FAIL",
         "FAILED",
@@ -32,6 +33,7 @@ _TONES = {
         "regressed",
         "not ready",
         "not valid",
+        "not promotable",
     ),
     "unsure": ("NOT_RUN", "INCOMPLETE", "inconclusive", "refused", "unfinished"),
 }
@@ -66,6 +68,7 @@ def _environment() -> Environment:
         policy=Markup(policy),
         generator=Markup(GENERATOR),
         version=__version__,
+        most_rows=MOST_ROWS,
         figures=figures,
         words=leaderboard,
         counted=counted,

@@ -14,7 +14,7 @@ from redbench.report.html.charts import Axis, cost_axis, histogram, linear_axis,
 from redbench.report.html.sweeps import Grid, grids
 from redbench.report.leaderboard import board_name
 from redbench.scoring.folder import Results
-from redbench.scoring.leaderboard import Board, Place, rows_of
+from redbench.scoring.leaderboard import Board, Place
 from redbench.scoring.run import RunSuite
 from redbench.scoring.speed import samples_of
 from redbench.scoring.trial import Trial
@@ -65,7 +65,7 @@ class BoardView:
         return [
             (place, row)
             for place in self.board.places
-            for row in rows_of(self.runs[place.run], record, self.board.suite, place.arm)
+            for row in self.runs[place.run].rows_of(record, self.board.suite, place.arm)
         ]
 
     def observed(self, record: str) -> list[str]:

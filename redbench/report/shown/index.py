@@ -25,13 +25,14 @@ from redbench.report.shown.records import (
     stored_record,
 )
 from redbench.report.shown.report import Format, Report, format_of
-from redbench.report.shown.runs import RunsReport, status_of
+from redbench.report.shown.runs import RunsReport, status_of, what_ran
 from redbench.report.spreadsheet import Flat
 from redbench.report.table import Block, Table
 from redbench.scoring.folder import RUN_FILE, Results, stored_runs
 from redbench.scoring.inspection import disclosed
 from redbench.scoring.leaderboard import Leaderboard, rank_runs, run_names
 from redbench.scoring.measurement import MEASUREMENT_FILE
+from redbench.scoring.run import FOLD_LABEL
 
 _INDEX, _PAGES = "index.html", "pages"
 _KINDS = ("Claims", "Runs", "Comparisons", "Measurements")
@@ -52,12 +53,13 @@ class IndexReport(Report):
 
     def __init__(self, registry: Registry, folder: Path) -> None:
         super().__init__(registry)
-        self.runs = run_names(_runs_in(folder))
+        self._every = run_names(_runs_in(folder))
+        self.runs = {name: run for name, run in self._every.items() if disclosed(run)}
         found = [*self._run_entries(), *self._record_entries(folder)]
         self._entries = sorted(found, key=lambda entry: entry.at, reverse=True)
         if not self._entries:
             raise InputError(
-                f"{shown(folder)}: holds no finished run, measurement, comparison or claim;"
+                f"{shown(folder)}: holds no run, measurement, comparison or claim;"
                 " name a run, or a results folder"
             )
 
@@ -79,6 +81,8 @@ class IndexReport(Report):
         return [*leaderboard_blocks(self.leaderboard), *tables]
 
     def rows(self) -> list[Flat]:
+        if not self.leaderboard.boards:
+            return super().rows()
         return [
             {"suite": board.suite, "stage": board.stage, "variant": board.variant}
             | {"partition": board.partition, "target_version": board.target_version}
@@ -150,13 +154,18 @@ class IndexReport(Report):
         return {kind: entries for kind, entries in kinds.items() if entries}
 
     def _run_entries(self) -> Iterator[Entry]:
-        for name, results in self.runs.items():
+        for name, results in self._every.items():
             run = results.run
-            about = f"{', '.join(run.subjects)} on {', '.join(suite.name for suite in run.suites)}"
-            about += f"; {partition_words(run.partition, run.suites[0].target_version)}"
-            about += ", a subset of the cases" * run.options.subset
-            report = RunsReport(self._registry, [results]) if results.finished else None
-            yield Entry("Runs", name, about, run.started_at, status_of(results), report)
+            kind = partition_words(run.partition, run.suites[0].target_version)
+            if fold := run.options.fold:
+                kind = f"fold {fold.name} ({FOLD_LABEL})"
+            elif run.options.subset:
+                kind += ", a subset of the cases"
+            # An unfinished first run is listed, or an attempt could be hidden. No score of it is.
+            ended = name in self.runs and results.finished
+            report = RunsReport(self._registry, [results]) if ended else None
+            status = status_of(results) if ended else "unfinished"
+            yield Entry("Runs", name, f"{what_ran([run])}; {kind}", run.started_at, status, report)
 
     def _record_entries(self, folder: Path) -> Iterator[Entry]:
         files = [file for name in (CLAIM_FILE, MEASUREMENT_FILE) for file in _files(folder, name)]
@@ -181,11 +190,11 @@ def _files(folder: Path, name: str) -> list[Path]:
 
 
 def _runs_in(folder: Path) -> list[Results]:
-    """Return the runs that may be shown, newest first."""
+    """Newest first."""
     folders = {file.parent.resolve() for file in _files(folder, RUN_FILE)}
     if folder.resolve().name == "results":
         folders |= {run.folder for run in stored_runs(Registry(folder.resolve().parent))}
-    return sorted(filter(disclosed, map(Results, sorted(folders))), key=_age, reverse=True)
+    return sorted(map(Results, sorted(folders)), key=_age, reverse=True)
 
 
 def _age(results: Results) -> tuple[str, float]:

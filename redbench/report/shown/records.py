@@ -22,6 +22,7 @@ from redbench.report.junit import (
     measurement_findings,
 )
 from redbench.report.measurement import measurement_blocks, row_label
+from redbench.report.rows import rows
 from redbench.report.shown.report import Report
 from redbench.report.spreadsheet import Flat
 from redbench.report.table import Block
@@ -44,14 +45,7 @@ class ComparisonReport(Report):
         return comparison_blocks(self.record, details=self._details)
 
     def rows(self) -> list[Flat]:
-        return [
-            {"suite": row.suite, "phase": row.phase, "partition": row.partition}
-            | {"first_run": row.first.run, "first_label": row.first.label}
-            | {"second_run": row.second.run, "second_label": row.second.label, "metric": name}
-            | _flat(dump(change))
-            for row in self.record.rows
-            for name, change in row.metrics.items()
-        ]
+        return rows(self.record)
 
     def findings(self) -> Iterator[Finding]:
         return comparison_findings(self.record)
@@ -68,7 +62,7 @@ class ComparisonReport(Report):
         return self._page(
             "comparison",
             home,
-            blocks=self.blocks(),
+            blocks=comparison_blocks(self.record, details=True),
             status=self.status,
             facts=dict.fromkeys(side.run for side in sides),
             changes=changes,
@@ -89,12 +83,7 @@ class MeasurementReport(Report):
         return measurement_blocks(self.record)
 
     def rows(self) -> list[Flat]:
-        return [
-            {"workload": row.workload, "phase": row.phase, "valid": self.record.valid}
-            | {"metric": name, **dump(figure)}
-            for row in self.record.rows
-            for name, figure in row.metrics.items()
-        ]
+        return rows(self.record)
 
     def findings(self) -> Iterator[Finding]:
         return measurement_findings(self.record)
@@ -175,8 +164,3 @@ def record_kind(data: Any) -> type[Record] | None:
     """Whatever its version, so that a later one is refused for that reason."""
     family = str(data.get("profile") if isinstance(data, dict) else "").partition("/")[0]
     return next((k for k in get_args(Record) if PROFILES[k].partition("/")[0] == family), None)
-
-
-def _flat(fields: dict[str, Any]) -> Flat:
-    ratio = fields.pop("ratio", None) or {}
-    return fields | {f"ratio_{name}": value for name, value in ratio.items()}

@@ -13,6 +13,7 @@ from redbench.report.case import case_blocks
 from redbench.report.junit import Finding, run_findings
 from redbench.report.leaderboard import leaderboard_blocks
 from redbench.report.run_summary import (
+    choice_checked,
     failure_tables,
     further_blocks,
     run_blocks,
@@ -28,6 +29,7 @@ from redbench.scoring.folder import Results
 from redbench.scoring.inspection import explain
 from redbench.scoring.labels import arm_labels
 from redbench.scoring.leaderboard import Leaderboard, rank_runs, run_names
+from redbench.scoring.run import Run
 
 _PROBLEMS_ON_TOP = 8
 _FIGURE_COLUMNS = ("metric", "value", "low", "high", "n", "p50", "p95", "max", "mad")
@@ -45,6 +47,11 @@ class RunsReport(Report):
     def leaderboard(self) -> Leaderboard:
         return rank_runs(self.runs)
 
+    @property
+    def _registered(self) -> bool:
+        """A registered paired trial is read by its own rule alone, and not by rank."""
+        return self._only is not None and "paired" in self._only.records
+
     def document(self) -> dict[str, Any]:
         if self._only:
             return run_document(self._only) | {"leaderboard": dump(self.leaderboard)}
@@ -57,9 +64,9 @@ class RunsReport(Report):
             details = [block for blocks in each for block in blocks] if self._details else []
             return [self._overview(), *leaderboard_blocks(self.leaderboard), *details]
         heading, *rest = run_blocks(self._only, details=self._details, structure=True)
-        rivals = any(len(board.places) > 1 for board in self.leaderboard.boards)
+        rivals = not self._registered and any(len(b.places) > 1 for b in self.leaderboard.boards)
         # The verdict is on top too, where a comment that was cut short still has it.
-        top = f"{heading}; {'passed' if self._only.passed else 'FAILED'}"
+        top = f"{heading}; {status_of(self._only).replace('failed', 'FAILED')}"
         return [top, *(leaderboard_blocks(self.leaderboard) if rivals else ()), *rest]
 
     def rows(self) -> list[Flat]:
@@ -82,6 +89,7 @@ class RunsReport(Report):
                         "worst_rank": place and place.worst_rank,
                     }
                     rows.append(head | figure | ranked | row)
+            rows += _paired_rows(name, results, labels)
         return sorted(rows, key=lambda row: (row["run"], row["record"]))
 
     def findings(self) -> Iterator[Finding]:
@@ -105,12 +113,14 @@ class RunsReport(Report):
             "runs",
             home,
             views=views,
+            ranked=not self._registered,
+            about=what_ran([results.run for results in self._finished.values()]),
             browser=read_trials(views, published=home is not None),
             status=min(map(status_of, self.runs.values()), key=_WORST_FIRST.index),
             partitions=dict.fromkeys((board.partition, board.target_version) for board in boards),
             facts=facts,
             problems=problems,
-            checks=list(self._checks()),
+            checks=list(self._checks(published=home is not None)),
             provenance=list(_provenance(self._finished)),
         )
 
@@ -132,10 +142,12 @@ class RunsReport(Report):
             for problem in results.outcome.problems:
                 yield f"{problem.text}." if self._only else f"{name}: {problem.text}."
 
-    def _checks(self) -> Iterator[Block]:
+    def _checks(self, *, published: bool) -> Iterator[Block]:
         for name, results in self._finished.items():
-            tables = RunTables(results).verdicts()
-            for block in (*tables, *further_blocks(results), *failure_tables(results)):
+            # A failure's message may quote its case.
+            private = published and any(suite.spec.external for suite in results.run.suites)
+            failures = [] if private else failure_tables(results)
+            for block in (*RunTables(results).verdicts(), *further_blocks(results), *failures):
                 if isinstance(block, Table) and not self._only:
                     block = attrs.evolve(block, title=f"{name}: {block.title}")
                 yield block
@@ -161,11 +173,30 @@ class CaseReport(Report):
         return blocks
 
 
-_WORST_FIRST = ("failed", "unfinished", "passed")
+_WORST_FIRST = ("failed", "not promotable", "unfinished", "promotable", "passed")
 
 
 def status_of(results: Results) -> str:
-    return "unfinished" if not results.finished else "passed" if results.passed else "failed"
+    if not results.finished:
+        return "unfinished"
+    if not results.passed:
+        return "failed"
+    return choice.verdict if (choice := choice_checked(results)) else "passed"
+
+
+def what_ran(runs: Sequence[Run]) -> str:
+    subjects = dict.fromkeys(name for run in runs for name in run.subjects)
+    suites = dict.fromkeys(suite.name for run in runs for suite in run.suites)
+    return f"{', '.join(subjects)} on {', '.join(suites)}"
+
+
+def _paired_rows(name: str, results: Results, labels: Sequence[str]) -> Iterator[Flat]:
+    for row in results.records["paired"].rows if "paired" in results.records else ():
+        head = {"run": name, "record": "paired", "suite": row.suite, "label": labels[row.arm]}
+        for metric, change in row.differences.items():
+            figure = {"value": change.difference, "low": change.low, "high": change.high}
+            facts = {"n": change.n, "method": change.method, "partition": row.partition}
+            yield head | {"metric": f"difference:{metric}"} | figure | facts
 
 
 def _provenance(runs: dict[str, Results]) -> Iterator[Table]:

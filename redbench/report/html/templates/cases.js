@@ -73,16 +73,31 @@ function findings(answer) {
   return element("div", "findings", lists);
 }
 
-function answerView(one, answer, withText) {
+function whose(one, answer) {
   const repeated = answer.repeats.length > 1 || answer.repeats[0] > 1 ||
     one.answers.some((other) => other !== answer && other.arm === answer.arm);
   const facts = [
     repeated && `repeat ${answer.repeats.join(", ")}`,
     answer.score !== null && `${boards[one.board].metric} ${answer.score.toFixed(3)}`,
   ];
+  return element("span", "", armOf(one, answer), " ", element("span", "tag", facts.filter(Boolean).join(" · ")));
+}
+
+// Arms that answered alike share one view.
+function alike(answers) {
+  const groups = new Map();
+  for (const answer of answers) {
+    const key = JSON.stringify({ ...answer, arm: null, repeats: null });
+    groups.set(key, [...(groups.get(key) ?? []), answer]);
+  }
+  return [...groups.values()];
+}
+
+function answerView(one, group, withText) {
+  const [answer] = group;
   return element(
     "div", "answer",
-    element("h3", "", armOf(one, answer), " ", element("span", "tag", facts.filter(Boolean).join(" · "))),
+    element("h3", "", group.map((each) => whose(one, each))),
     answer.failure && element("p", "bad", `Failed: ${answer.failure}`),
     withText && passage(one, answer.marks),
     findings(answer),
@@ -110,7 +125,7 @@ function caseView([one, answers]) {
   view.addEventListener("toggle", () => {
     const marked = answers.some((answer) => answer.marks.length);
     if (!marked) view.append(element("div", "answer", passage(one, [])));
-    view.append(...answers.map((answer) => answerView(one, answer, marked)));
+    view.append(...alike(answers).map((group) => answerView(one, group, marked)));
   }, { once: true });
   return view;
 }
