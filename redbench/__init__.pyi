@@ -11,7 +11,12 @@ from .registry.listing import list_suites as list_suites
 from .registry.retiring import retire as retire
 from .registry.splitting import split as split
 from .registry.starter import init as init
+from .release.auditing import audit as audit
+from .release.claims import load_claims as load_claims
+from .release.findings import Audit as Audit
 from .release.profiles import schema as schema
+from .release.record import Claim as Claim
+from .report.claiming import claim as claim
 from .report.rows import rows as rows
 from .report.shown.finding import show as show
 from .report.shown.report import Report as Report
