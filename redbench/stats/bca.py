@@ -31,5 +31,7 @@ def bca_ends(
             return float(deviate > 0)
         return _NORMAL.cdf(bias + (bias + deviate) / stretch)
 
-    low, high = np.quantile(resampled, [share(-critical), share(critical)])
+    # As np.quantile does, whose first call imports masked arrays.
+    shares = np.linspace(0, 1, len(resampled))
+    low, high = np.interp([share(-critical), share(critical)], shares, np.sort(resampled))
     return float(low), float(high)

@@ -7,6 +7,7 @@ from statistics import NormalDist
 
 import attrs
 import numpy as np
+from numpy.typing import NDArray
 
 from redbench.stats.bca import TIE, bca_ends
 from redbench.stats.distributions import t_quantile
@@ -14,6 +15,7 @@ from redbench.stats.power import Noise, unseen_share
 from redbench.stats.resampling import (
     MOST_RESAMPLES,
     Floats,
+    collapsed,
     describe,
     error_rate,
     fewest_groups,
@@ -23,6 +25,7 @@ from redbench.stats.resampling import (
 )
 
 _FEWEST_FOR_BCA = 20
+_SAVING = 4
 # A total failure costs a group its whole score. Allowing for this part of one is the least that
 # keeps coverage at 93% in tools/simulate_intervals.py, where a sample often holds no failure.
 _UNSEEN_FAILURE = 0.55
@@ -32,8 +35,8 @@ _UNSEEN_FAILURE = 0.55
 class Sums:
     """One side's numerator and denominator in each group."""
 
-    numerators: Sequence[float]
-    denominators: Sequence[float]
+    numerators: Sequence[float] | Floats
+    denominators: Sequence[float] | Floats
 
 
 @attrs.frozen
@@ -81,19 +84,31 @@ def paired_difference(
 def paired_differences(
     pairs: Mapping[str, Pair], *, comparisons: int = 1, seed: int = 0, plain: bool = False
 ) -> dict[str, Difference]:
-    """`paired_difference` for several metrics over the same groups, on one set of resamples."""
+    """`paired_difference` for several metrics over the same groups, at less cost."""
     if not pairs:
         return {}
     sums = _stack(list(pairs.values()))
     resamples = MOST_RESAMPLES if plain else resample_count(comparisons, sums.shape[-1])
 
+    def totals(columns: Floats, copies: NDArray[np.intp]) -> Floats:
+        batches = resampled_counts(copies, resamples, seed)
+        return np.concatenate([weighted_totals(columns, counts) for counts in batches], axis=-1)
+
     @cache
-    def totals() -> Floats:
-        batches = resampled_counts(sums.shape[-1], resamples, seed)
-        return np.concatenate([weighted_totals(sums, counts) for counts in batches], axis=-1)
+    def kinds(index: int) -> tuple[NDArray[np.intp], NDArray[np.intp]] | None:
+        """Counts take few values, so that a metric's own resamples cost less than shared ones."""
+        kept, copies = collapsed(sums[index])
+        return (kept, copies) if len(kept) * _SAVING <= sums.shape[-1] else None
+
+    @cache
+    def shared() -> dict[int, Floats]:
+        diverse = [index for index in range(len(sums)) if kinds(index) is None]
+        found = totals(sums[diverse], np.ones(sums.shape[-1], np.intp))
+        return dict(zip(diverse, found, strict=True))
 
     def resampled(index: int) -> Floats:
-        return _differences(totals()[index])
+        few = kinds(index)
+        return _differences(totals(sums[index][:, few[0]], few[1]) if few else shared()[index])
 
     return {
         name: _compare(sums[index], partial(resampled, index), pair.bounded, comparisons, plain)

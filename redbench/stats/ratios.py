@@ -12,6 +12,7 @@ from redbench.stats.distributions import t_quantile
 from redbench.stats.quantiles import rank
 from redbench.stats.resampling import (
     Floats,
+    collapsed,
     describe,
     error_rate,
     fewest_groups,
@@ -62,13 +63,7 @@ def paired_time_ratio(
         reason = f"an interval needs at least {fewest} groups, not {n}"
         return attrs.evolve(bare, reason=reason)
 
-    width = max(len(one.ordered), len(other.ordered))
-    ratios = np.concatenate(
-        [
-            other.percentiles(counts, share) / one.percentiles(counts, share)
-            for counts in resampled_counts(n, resample_count(comparisons, n), seed, width)
-        ]
-    )
+    ratios = _resampled_ratios(one.around(share), other.around(share), comparisons, seed)
     # Hesterberg's expansion: the bootstrap of few groups is too narrow by this much.
     # A high percentile rests on the few groups that reach it, however many there are in all.
     in_tails = one.groups_in_tail(share) + other.groups_in_tail(share)
@@ -162,13 +157,42 @@ class _Pooled:
         tail = self.owners[cut - 1 :] if share >= 0.5 else self.owners[:cut]
         return _effective(np.bincount(tail).astype(np.float64))
 
-    def percentiles(self, counts: Floats, share: float) -> Floats:
-        """The nearest-rank percentile of each resample of the groups."""
-        # Only samples within six standard errors of the percentile can be the answer.
+    def around(self, share: float) -> "_Window":
+        # Only samples within six standard errors of the percentile can be a resample's.
         reach = 3 / math.sqrt(_effective(self.sizes))
         start = max(0, math.floor((share - reach) * len(self.ordered)))
         stop = math.ceil((share + reach) * len(self.ordered))
         passed = np.bincount(self.owners[:start], minlength=len(self.sizes))
-        wanted = weighted_totals(share * self.sizes - passed, counts) - 1e-7
-        reached = counts.take(self.owners[start:stop], axis=1).cumsum(axis=1)
-        return np.asarray(self.ordered[start + (reached[:, :-1] < wanted[:, None]).sum(axis=1)])
+        due = share * self.sizes - passed
+        return _Window(self.ordered[start:stop], self.owners[start:stop], due)
+
+
+@attrs.frozen(eq=False)
+class _Window:
+    """The samples near a percentile, in ascending order."""
+
+    ordered: Floats
+    owners: NDArray[np.intp]
+    due: Floats
+    """How many of them each draw of a group puts under the percentile."""
+
+    def among(self, kept: NDArray[np.intp]) -> "_Window":
+        return _Window(self.ordered, np.searchsorted(kept, self.owners), self.due[kept])
+
+    def percentiles(self, counts: Floats) -> Floats:
+        """The nearest-rank percentile of each resample of the groups."""
+        wanted = weighted_totals(self.due, counts) - 1e-7
+        reached = counts.take(self.owners, axis=1).cumsum(axis=1)
+        return np.asarray(self.ordered[(reached[:, :-1] < wanted[:, None]).sum(axis=1)])
+
+
+def _resampled_ratios(one: _Window, other: _Window, comparisons: int, seed: int) -> Floats:
+    # A group with no sample in either window matters only by what it is due, so most are alike.
+    own = np.zeros_like(one.due)
+    for window in (one, other):
+        own[window.owners] = window.owners + 1
+    kept, copies = collapsed(np.array([one.due, other.due, own]))
+    one, other = one.among(kept), other.among(kept)
+    width = max(len(one.ordered), len(other.ordered))
+    batches = resampled_counts(copies, resample_count(comparisons, len(own)), seed, width)
+    return np.concatenate([other.percentiles(c) / one.percentiles(c) for c in batches])

@@ -1,6 +1,6 @@
 import pytest
 
-from redbench.scoring.compare.accuracy import changed_cases, compare_counts
+from redbench.scoring.compare.accuracy import PairedCounts, compare_counts
 from redbench.tasks.task import Metric
 
 F1 = Metric("f1", {"correct": 2}, {"gold": 1, "predicted": 1})
@@ -38,6 +38,7 @@ def test_a_total_stays_a_total_and_fewer_faults_are_better():
 
 
 def test_inventing_something_where_there_is_nothing_is_a_loss():
-    better, worse = changed_cases([F1], {"a": {}, "b": {}}, {"a": {"predicted": 1}, "b": {}})
+    counts = PairedCounts({"a": {}, "b": {}}, {"a": {"predicted": 1}, "b": {}}, {"a": 0, "b": 1})
+    better, worse = counts.moved([F1])
     assert better == ()
     assert [(case.case, case.first, case.second) for case in worse] == [("a", None, 0)]

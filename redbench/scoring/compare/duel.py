@@ -1,14 +1,14 @@
 """Two arms on one suite: a row of the comparison, and what in it is a regression."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from collections.abc import Iterator, Mapping
+from functools import cached_property
 
 from attrs import evolve, frozen
 
 from redbench.records.text import counted
 from redbench.records.values import NotObserved
 from redbench.scoring.compare import optimisation
-from redbench.scoring.compare.accuracy import changed_cases, compare_counts
+from redbench.scoring.compare.accuracy import PairedCounts
 from redbench.scoring.compare.evidence import FAILED, Evidence
 from redbench.scoring.compare.record import (
     FAILED_SHARE,
@@ -17,6 +17,7 @@ from redbench.scoring.compare.record import (
     ComparisonRow,
     SpeedVerdict,
 )
+from redbench.scoring.compare.skim import Listed
 from redbench.scoring.compare.speed import compare_speed
 from redbench.tasks.task import Metric
 
@@ -29,9 +30,13 @@ _COLLAPSE = 0.5
 class Duel:
     first: Evidence
     second: Evidence
-    cases: Mapping[str, Any]
+    cases: Mapping[str, Listed]
     groups: Mapping[str, int]
     comparisons: int
+
+    @cached_property
+    def counts(self) -> PairedCounts:
+        return PairedCounts(self.first.counts, self.second.counts, self.groups)
 
     @property
     def metrics(self) -> list[Metric]:
@@ -53,10 +58,12 @@ class Duel:
         first, second, suite = self.first, self.second, self.second.entrant.suite
         headline = [metric for metric in self.metrics if metric.headline]
         compared = headline if brief else self.metrics
-        changes = self._changes([*compared, FAILED], self.comparisons, wanted)
+        changes = self.counts.changes(
+            [*compared, FAILED], comparisons=self.comparisons, wanted=wanted
+        )
         # Failures come first, or a crash would gain where there was nothing to find.
         deciding = [FAILED, *headline] if headline and not brief else []
-        better, worse = changed_cases(deciding, first.counts, second.counts)
+        better, worse = self.counts.moved(deciding)
         ranking = next((metric for metric in headline if metric.name in changes), None)
         one, other = optimisation.oracle_of(first), optimisation.oracle_of(second)
         sound = optimisation.soundness(one, other) if one and other else []
@@ -105,7 +112,7 @@ class Duel:
         changes = {name: c for name, c in row.metrics.items() if isinstance(c, Change)}
         guarded = [metric for metric in self.guarded if metric.name in changes]
         suspects = [metric for metric in guarded if changes[metric.name].verdict == "worse"]
-        strict = self._changes(suspects, max(family, self.comparisons), None) if suspects else {}
+        strict = self.counts.changes(suspects, comparisons=max(family, self.comparisons))
         for metric in guarded:
             change = changes[metric.name]
             proven = metric.name in strict and strict[metric.name].verdict == "worse"
@@ -124,14 +131,6 @@ class Duel:
             yield from (f"{c.name}: {c.detail}" for c in failed if c.name != "first_oracle")
         elif speed and row.speed.verdict == "slower":
             yield "it is slower"
-
-    def _changes(
-        self, metrics: Sequence[Metric], comparisons: int, wanted: float | None
-    ) -> dict[str, Change]:
-        one, other = self.first.counts, self.second.counts
-        return compare_counts(
-            metrics, one, other, self.groups, comparisons=comparisons, wanted=wanted
-        )
 
     def _one_sided(self) -> Changes:
         """Return the metrics that one side lacks, or that a scorer's failure spoilt."""

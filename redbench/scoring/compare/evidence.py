@@ -5,9 +5,10 @@ from collections.abc import Collection, Iterable
 from pathlib import Path
 
 from redbench.records.errors import Refusal
-from redbench.records.reading import bulk_allocation, shown
+from redbench.records.reading import shown
 from redbench.scoring.compare.record import FAILED_SHARE, Side
 from redbench.scoring.compare.sides import Entrant
+from redbench.scoring.compare.skim import skim_trial
 from redbench.scoring.folder import JOURNAL_FILE
 from redbench.scoring.speed import samples_of
 from redbench.scoring.trial import Trial
@@ -57,7 +58,7 @@ class Evidence:
 
     def add(self, trial: Trial) -> None:
         case = trial.case
-        self.trials[case] += 1
+        self.trials[case] = self.trials.get(case, 0) + 1
         self.blank += trial.blank
         if trial.failure is not None and trial.subject_failed:
             self.failed[case] += 1
@@ -89,16 +90,16 @@ class Evidence:
                 f" {entrant.suite.name}; restore the file"
             )
         for case, made in self.trials.items():
-            self.counts[case] |= {"trials failed": self.failed[case], "trials made": made}
+            self.counts[case] |= {"trials failed": self.failed.get(case, 0), "trials made": made}
+        repeated = {case: made for case, made in self.trials.items() if made > 1}
         for by_case in (self.counts, *self.slices.values()):
-            for case, counts in by_case.items():
-                if (repeats := self.trials[case]) > 1:
-                    by_case[case] = {name: count / repeats for name, count in counts.items()}
+            for case in by_case.keys() & repeated.keys():
+                by_case[case] = {name: n / repeated[case] for name, n in by_case[case].items()}
 
 
 def _accumulate(by_case: CaseCounts, case: str, counts: Counts) -> None:
     if (sums := by_case.get(case)) is None:
-        by_case[case] = dict(counts)
+        by_case[case] = counts
     else:
         for name, count in counts.items():
             sums[name] = sums.get(name, 0.0) + count
@@ -110,11 +111,11 @@ def gather(
     """Return each arm's evidence by its key, with counts by slice for those in `sliced`."""
     found = {entrant.key: Evidence(entrant, slices=entrant in sliced) for entrant in arms}
     runs = {key[0]: evidence.entrant.results for key, evidence in found.items()}
-    with bulk_allocation():
-        for folder, results in runs.items():
-            for trial in results.trials():
-                if evidence := found.get((folder, trial.arm, trial.suite)):
-                    evidence.add(trial)
+    for folder, results in runs.items():
+        arms_here = {key[1:]: evidence for key, evidence in found.items() if key[0] == folder}
+        for trial in results.trials(skim_trial):
+            if evidence := arms_here.get((trial.arm, trial.suite)):
+                evidence.add(trial)
     for evidence in found.values():
         evidence.finish()
     return found

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from attrs import Factory, define, evolve, frozen
 
 from redbench.records.errors import InputError, Refusal
+from redbench.records.reading import bulk_allocation
 from redbench.records.text import counted
 from redbench.scoring.compare.duel import Duel
 from redbench.scoring.compare.evidence import gather
@@ -112,6 +113,7 @@ def _lead(pair: Pairing) -> list[float]:
     return sorted((side.strength(metric) for side in pair for metric in ranking), reverse=True)
 
 
+@bulk_allocation()
 def judge(
     card: Card, *, wanted: float | None = None, speed: bool = False, brief: bool = False
 ) -> Comparison:

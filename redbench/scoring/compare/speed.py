@@ -1,17 +1,17 @@
 """The speed of two arms on one suite."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
 
 from redbench.scoring.compare.evidence import INGEST, WALL, CaseSamples, Evidence
 from redbench.scoring.compare.record import Changes, SpeedVerdict
+from redbench.scoring.compare.skim import Listed
 from redbench.scoring.compare.times import COLD, Grouped, judge_times, other_host, percentile
 
 
 def compare_speed(
     first: Evidence,
     second: Evidence,
-    cases: Mapping[str, Any],
+    cases: Mapping[str, Listed],
     groups: Mapping[str, int],
     *,
     comparisons: int,
@@ -40,7 +40,7 @@ def compare_speed(
     }
     obstacles = [*obstacles, *(f"nothing was timed on {c}" for c in corpora if c not in tails)]
     # No warm-up meets the corpus of a case that brings a commit of its own.
-    if _cache(first) == "COLD_UNIQUE" or any(getattr(cases[c], "commit", None) for c in timed):
+    if _cache(first) == "COLD_UNIQUE" or any(cases[case].commit for case in timed):
         obstacles.append(COLD)
     return judge_times(
         name,
