@@ -31,18 +31,23 @@ from redbench.runner.rig import open_rig
 from redbench.runner.stages import stage_subjects
 from redbench.runner.store import keep_cases
 from redbench.runner.stored import read_stored_answers
-from redbench.scoring.folder import JOURNAL_FILE, Results, find_run
+from redbench.scoring.folder import JOURNAL_FILE, Results, find_run, stored_runs
 from redbench.scoring.run import Resumption, Run
 from redbench.subjects.config import Subject
 
 
 def resume(
-    run: Results | Path | str, plan: Plan | None = None, **options: Unpack[ResumeOptions]
+    run: Results | Path | str | None = None,
+    plan: Plan | None = None,
+    **options: Unpack[ResumeOptions],
 ) -> Results:
-    """Run what an interrupted run lacks. Give again a plan or subjects not in the config."""
+    """Run what an interrupted run lacks: by default, the latest.
+
+    Give again a plan or subjects that are not in the config.
+    """
     request = request_of(plan, options, ResumeOptions)
     registry = find_registry(request.root)
-    results = find_run(registry, run)
+    results = _latest_unfinished(registry) if run is None else find_run(registry, run)
     recorded = results.run
     request = attrs.evolve(
         request, plan=request.plan or recorded.options.plan, partition=recorded.partition
@@ -66,6 +71,12 @@ def resume(
             return results
         with resumable(results.folder) as begun:
             return complete(_resume(job, results, journal, begun))
+
+
+def _latest_unfinished(registry: Registry) -> Results:
+    if unfinished := [results for results in stored_runs(registry) if not results.finished]:
+        return unfinished[-1]
+    raise InputError("every run in results/ has finished; name the folder of one made with `out`")
 
 
 def _job(registry: Registry, results: Results, request: Request) -> Job:

@@ -160,7 +160,8 @@ def test_a_closure_in_a_script_travels(project, pair):
     """
     argv = [sys.executable, project.write("script.py", script)]
     done = subprocess.run(argv, capture_output=True, text=True)
-    assert (done.stdout, done.stderr) == ("True\n", "")
+    assert done.stdout == "True\n"
+    assert done.stderr.endswith("1 trial at a time\n") and done.stderr.count("\n") == 1
 
 
 def test_commands_stored_answers_and_stages(project, spread):
