@@ -35,5 +35,6 @@ def digest_file(path: Path) -> str:
         while block := file.read(1 << 20):
             if is_text and block.endswith(b"\r"):
                 block += file.read(1)
-            total.update(block.replace(b"\r\n", b"\n") if is_text else block)
+            # Looking for one byte is many times quicker than for two.
+            total.update(block.replace(b"\r\n", b"\n") if is_text and b"\r" in block else block)
     return total.hexdigest()
