@@ -1,10 +1,12 @@
 """The runner's part in the rule that a held-out or challenge suite runs once."""
 
+from collections import Counter
 from pathlib import Path
 from typing import Any
 
 from redbench.records.digest import digest, digest_file
 from redbench.records.errors import Refusal
+from redbench.records.text import counted
 from redbench.registry.frozen import FrozenSuite
 from redbench.registry.observation import check_unobserved, finish_observation
 from redbench.runner.job import Job
@@ -42,6 +44,20 @@ def check_first_run(job: Job) -> FrozenSuite:
     if problems:
         raise Refusal(*problems)
     return suite
+
+
+def check_whole(job: Job) -> None:
+    """A run that happens once skips no case. Call it once the tasks are open."""
+    if job.request.partition == "development" and job.request.fold != "B":
+        return
+    problems = [
+        f"{name} runs only once, and {counted(count, 'case')} would be skipped: {reason}"
+        for name, cases in job.cases().items()
+        for reason, count in Counter(map(job.suites[name].task.skipped, cases)).items()
+        if reason
+    ]
+    if problems:
+        raise Refusal(*problems)
 
 
 def observer(run: Run) -> dict[str, Any]:

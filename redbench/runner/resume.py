@@ -19,7 +19,7 @@ from redbench.runner.choosing import subject_called
 from redbench.runner.config import Plan, load_config
 from redbench.runner.execution import Execution
 from redbench.runner.finish import finish, resumable
-from redbench.runner.first_run import close_observation, observer
+from redbench.runner.first_run import check_whole, close_observation, observer
 from redbench.runner.folds.running import close_fold, resumed_on_fold
 from redbench.runner.identity import describe_run, served_changes, subject_changes
 from redbench.runner.job import Job, check_numbers
@@ -140,6 +140,7 @@ async def _resume(
     _refuse(results, changes)
     async with open_rig(job) as rig:
         _refuse(results, list(served_changes(run, describe_run(rig, run.name))))
+        check_whole(job)
         execution = Execution(rig, run, journal, results.folder)
         for trial in results.trials():
             execution.replay(trial)

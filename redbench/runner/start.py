@@ -15,7 +15,7 @@ from redbench.registry.observation import observe
 from redbench.runner.config import Plan
 from redbench.runner.execution import Execution
 from redbench.runner.finish import finish, resumable
-from redbench.runner.first_run import check_first_run, observer
+from redbench.runner.first_run import check_first_run, check_whole, observer
 from redbench.runner.folds.running import check_folds, fold_b_folder, note_sightings
 from redbench.runner.identity import describe_run
 from redbench.runner.job import Job, resolve
@@ -65,6 +65,7 @@ def _confirm(job: Job, suite: str, yes: bool | Callable[[str], bool]) -> None:
 async def _start(job: Job, name: str, folder: Path, begun: Callable[[], None]) -> Results:
     with ExitStack() as held:
         async with open_rig(job) as rig:
+            check_whole(job)
             described = describe_run(rig, name)
             await check_folds(job, described)
             journal = _create(job, described, folder, held)
