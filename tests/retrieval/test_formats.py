@@ -88,6 +88,7 @@ def test_qrels_picks_the_split(beir, qrels):
         ("corpus.jsonl", "[]", "expected an object"),
         ("corpus.jsonl", "", "empty"),
         ("qrels/test.tsv", "q\tdoc\tscore\tvotes\nq1\td1\t1\t3\n", "test.tsv:1: grade"),
+        ("qrels/test.tsv", "qid,docno,rel\nq1,,1\n", "test.tsv:2: a query or document is blank"),
         ("qrels/test.tsv", "q1\t\t1\n", "found 2 columns"),
         ("qrels/test.tsv", "q1\td1\t0.5\n", "test.tsv:1: grade"),
         ("qrels/test.tsv", "q1 0 d1 1\nq1 d2 1\n", "test.tsv:2: found 3 columns"),
@@ -136,6 +137,37 @@ def test_broken_topics_are_refused(project, topics, message):
         imported("trec", project.write("topics", topics), project.write("qrels", "51 0 a 1\n"))
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "q\t0\tfog horn\t2\n",
+        "corpus-id\tquery-id\tscore\nfog horn\tq\t2\n",
+        "Judged in May\n\nScore;Query ID;Doc ID;Remarks\n2;q;fog horn;seen\n;;;\n",
+        'query_id,doc_id,relevance,iteration\n# a note\n"q","fog horn",2.0,0\n',
+    ],
+)
+def test_judgments_as_a_spreadsheet_saves_them(project, text):
+    assert read_judgments(project.write("qrels", text), []) == {"q": {"fog horn": 2}}
+
+
+def test_ids_with_spaces_in_a_run_with_tabs(project):
+    run = project.write("run", "q\tQ0\tpier 9\t1\t0.5\tx\nq\tQ0\tfog horn\t2\t0.25\tmy run\n")
+    assert read_run(run, {"q": None}) == {"q": {"results": ["pier 9", "fog horn"]}}
+
+
+scored = st.dictionaries(st.tuples(st.sampled_from("qr"), st.integers(0, 12)), st.integers(-1, 2))
+
+
+@given(scored.filter(bool), st.booleans())
+def test_a_run_is_ranked_by_score_then_id_in_any_order_of_lines(tmp_path, scores, in_order):
+    rows = [(topic, "Q0", str(name), 1, score, "x") for (topic, name), score in scores.items()]
+    if in_order:
+        rows.sort(key=lambda row: (row[0], -row[4]))
+    run = read_run(lay_out(tmp_path / "run", rows, ("", " ", "\n")), dict.fromkeys("qr"))
+    ranked = sorted(rows, key=lambda row: (row[4], row[2]), reverse=True)
+    assert run == {topic: {"results": [r[2] for r in ranked if r[0] == topic]} for topic in "qr"}
+
+
 ids = st.text("ab1é-", min_size=1, max_size=3)
 layouts = st.tuples(
     st.sampled_from(["", "\ufeff", "# a b c d 1 e\n", "\n"]),
@@ -153,7 +185,7 @@ def lay_out(path, rows, layout):
 @given(st.dictionaries(ids, st.integers(-2, 9), min_size=1), layouts)
 def test_layout_changes_no_judgment_or_ranking(tmp_path, grades, layout):
     qrels = lay_out(tmp_path / "qrels", [("q", 0, *pair) for pair in grades.items()], layout)
-    assert read_judgments(qrels) == {"q": grades}
+    assert read_judgments(qrels, []) == {"q": grades}
     rows = [(t, "Q0", name, 1, score, "x") for name, score in grades.items() for t in ("q", "r")]
     order = sorted(grades, key=lambda name: (grades[name], name), reverse=True)
     run = read_run(lay_out(tmp_path / "run", rows, layout), {"q": None, "absent": None})
@@ -164,6 +196,8 @@ def test_layout_changes_no_judgment_or_ranking(tmp_path, grades, layout):
     ("lines", "message"),
     [
         ("q Q0 a 1 2\nq Q0 b 1 2 3 x\n", "run:9001: found 5 columns"),
+        ("q Q0 two words 1 2 x\n", "run:9001: the fourth column is no rank"),
+        ("q Q0 a 1 2 x\nother Q0 a 1 2 x\nq Q0 a 2 1 x\n", "lists 'a' twice"),
         ("q Q0 a 1 nan x\n", "run:9001: score"),
         ("q Q0 a 1 1,5 x\n", "run:9001: score"),
         ("q Q0 a 1 2 x\nq Q0 a 2 1 x\n", "lists 'a' twice"),
@@ -256,6 +290,36 @@ def test_noise_gives_a_clear_error_or_valid_cases(tmp_path, pieces):
     for format in Retrieval.importers:
         assert_clear_or_valid(format, noise)
     assert_clear_or_valid("trec", noise, qrels)
+
+
+cells = st.sampled_from(["q", "Q0", "1", "-.5", "nan", "", '"', "a b", "qid", "docno", "rel", "\0"])
+tables = st.builds(
+    lambda rows, gap: "\n".join(map(gap.join, rows)),
+    st.lists(st.lists(cells, min_size=2, max_size=7), max_size=4),
+    st.sampled_from(" \t,"),
+)
+fields = st.sampled_from(["id", "_id", "text", "title", "results", "sample_id", "top_files"])
+objects = st.lists(st.dictionaries(fields, junk | st.just("q")) | junk, max_size=3)
+contents = tables | objects.map(lambda lines: "\n".join(map(json.dumps, lines)))
+
+
+@pytest.mark.parametrize("file", ["corpus.jsonl", "queries.jsonl", "qrels/test.tsv"])
+@given(contents)
+def test_any_file_in_a_beir_folder_gives_a_clear_error_or_valid_cases(beir, project, file, text):
+    project.write(f"sea/{file}", text)
+    assert_clear_or_valid("beir", Path(beir))
+
+
+@pytest.mark.parametrize("format", ["trec", "arb", "jsonl"])
+@given(contents)
+def test_any_stored_answers_give_a_clear_error_or_answers(project, format, text):
+    path = project.write("stored", text)
+    try:
+        answers = Retrieval(RetrievalSettings()).read_answers(path, format, {"q": None})
+    except InputError as error:
+        assert path.name in str(error)
+    else:
+        assert all(isinstance(answer, dict) for answer in answers.values())
 
 
 def assert_clear_or_valid(format, path, qrels=None):

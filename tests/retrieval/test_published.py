@@ -4,6 +4,8 @@ import json
 
 import pytest
 
+import redbench
+
 PROVENANCE = ("--source", "public", "--licence", "see its source", "--labelled-by", "its makers")
 TREC_NAMES = {"map": "map", "recip_rank": "mrr", "Rprec": "r_precision", "ndcg": "ndcg"}
 TREC_FAMILIES = {"P": "precision", "recall": "recall", "success": "success", "ndcg_cut": "ndcg"}
@@ -17,12 +19,13 @@ def load(project, format, path, *options, settings=""):
 
 
 def figures(project, subject, answers=None, format="trec"):
+    """Return the suite's figures. The run is left in `project.run`."""
     if answers:
         keys = f'task = "retrieval"\nanswers = "{answers.name}"\nanswers_format = "{format}"\n'
         (project.root / answers.name).write_bytes(answers.read_bytes())
         project.write("redbench.toml", f"[subjects.{subject}]\n{keys}")
-    run = project.json("run", "--suite", "public", "--subject", subject)["run"]
-    [row] = project.read_json(f"{run}/accuracy.json")["rows"]
+    project.run = project.json("run", "--suite", "public", "--subject", subject)["run"]
+    [row] = project.read_json(f"{project.run}/accuracy.json")["rows"]
     return {name: figure.get("value") for name, figure in row["metrics"].items()}
 
 
@@ -30,23 +33,26 @@ def figures(project, subject, answers=None, format="trec"):
     ("expected", "qrels", "run", "level", "lines"),
     [
         ("out.test.a", "qrels.test", "results.test", 1, 34),
+        ("out.test.aq", "qrels.test", "results.test", 1, 4 * 34),
         ("out.test", "qrels.test.with-comments", "results.test", 1, 12),
-        ("out.test.aqc", "qrels.test", "results.trunc", 1, 34),
-        ("out.test.aql", "qrels.rel_level", "results.test", 2, 34),
+        ("out.test.aqc", "qrels.test", "results.trunc", 1, 4 * 34),
+        ("out.test.aql", "qrels.rel_level", "results.test", 2, 4 * 34),
     ],
 )
 def test_trec_evals_expected_files(project, test_data, expected, qrels, run, level, lines):
     folder = test_data / "trec-eval"
     settings = f"relevant_grade = {level}\ncutoffs = [1, 5, 10, 15, 20, 30, 100, 200, 500, 1000]\n"
     load(project, "trec", folder / qrels, settings=settings)
-    ours, theirs = figures(project, "stored", folder / run), {}
+    ours, theirs = {"all": figures(project, "stored", folder / run)}, {}
+    ours |= {trial.case: trial.counts for trial in redbench.load(project.run).trials()}
     for measure, topic, value in map(str.split, (folder / expected).read_text().splitlines()):
         family, _, k = measure.rpartition("_")
         name = f"{TREC_FAMILIES[family]}@{k}" if family in TREC_FAMILIES else None
-        if topic == "all" and (name := TREC_NAMES.get(measure, name)):
-            theirs[name] = float(value)
+        if name := TREC_NAMES.get(measure, name):
+            theirs[topic, name] = float(value)
     assert len(theirs) == lines
-    assert {name: ours[name] for name in theirs} == pytest.approx(theirs, abs=0.0000501)
+    found = {(topic, name): ours[topic].get(name, 0) for topic, name in theirs}
+    assert found == pytest.approx(theirs, abs=0.0000501)
 
 
 def test_scifact(project, test_data):

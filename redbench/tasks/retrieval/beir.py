@@ -19,9 +19,10 @@ def import_beir(source: ImportSource) -> Imported:
     if queries is None:
         raise InputError(f"{shown(folder)}: no queries.jsonl there; give a BEIR dataset's folder")
     split = _split(folder, source.qrels)
-    judgments = read_judgments(split)
+    left_out: list[str] = []
+    judgments = read_judgments(split, left_out)
     cases, notes = judged_cases(judgments, queries)
-    notes.insert(0, f"took the judgments from {split.name}, and no query's metadata")
+    notes[:0] = [f"took the judgments from {split.name}, and no query's metadata", *left_out]
     corpus: dict[str, Any] = {"name": folder.resolve().name}
     files = {}
     if documents := _find(folder / "corpus.jsonl"):

@@ -8,11 +8,20 @@ from typing import Any
 from redbench.records.errors import InputError
 from redbench.records.reading import read_lines, read_text, shown
 from redbench.records.text import counted
-from redbench.tasks.importing import Imported, ImportSource
+from redbench.tasks.importing import Imported, ImportSource, OtherTask
+from redbench.tasks.intake import spellings
 from redbench.tasks.retrieval.corpus import read_documents
+from redbench.tasks.tabular import read_table
 
 Judgments = dict[str, dict[str, int]]
+Row = tuple[int, list[str]]  # a line's number, and its cells as in _ROW
 
+_ROW = ("topic", "document", "grade")
+_COLUMNS = spellings(
+    topic="topic_id query_id qid",
+    document="document_id corpus_id doc_id docid docno",
+    grade="score relevance rel label",
+)
 _GRADE = re.compile(r"([+-]?[0-9]{1,9})(?:\.0*)?")
 _GRADE_HEADING = re.compile("score|grade|rel|label|judg", re.IGNORECASE)
 _QUOTED = re.compile(r'"((?:[^"]|"")*+)"')
@@ -20,10 +29,11 @@ _QUOTED = re.compile(r'"((?:[^"]|"")*+)"')
 
 def import_trec(source: ImportSource) -> Imported:
     """Import the judgments in PATH, or the topics in PATH with the judgments in --qrels."""
-    judgments = read_judgments(source.qrels or source.path)
+    left_out: list[str] = []
+    judgments = read_judgments(source.qrels or source.path, left_out)
     has_topics = source.qrels not in (None, source.path) and not source.path.is_dir()
     cases, notes = judged_cases(judgments, source.path if has_topics else None)
-    return Imported(cases=cases, notes=notes)
+    return Imported(cases=cases, notes=notes + left_out)
 
 
 def judged_cases(
@@ -48,39 +58,53 @@ def judged_cases(
     return [{"id": t, "query": queries[t], "judgments": g} for t, g in judgments.items()], notes
 
 
-def read_judgments(path: Path) -> Judgments:
-    """Read `topic iteration document grade`, or BEIR's `query document grade` with a header."""
+def read_judgments(path: Path, notes: list[str]) -> Judgments:
+    """Read `topic iteration document grade`, `query document grade`, or a table with a header."""
     judgments: Judgments = {}
+    for number, (topic, document, given) in _headed_rows(path, notes) or _plain_rows(path):
+        if not (topic and document):
+            raise InputError(f"{shown(path)}:{number}: a query or document is blank; fill it in")
+        if (grade := _GRADE.fullmatch(given)) is None:
+            mend = "end each line with the document and its grade"
+            raise InputError(f"{shown(path)}:{number}: grade: {given!r} is no whole number; {mend}")
+        if judgments.setdefault(topic, {}).setdefault(document, int(grade[1])) != int(grade[1]):
+            raise InputError(
+                f"{shown(path)}:{number}: {document!r} has another grade above; keep one line"
+            )
+    if not judgments:
+        raise InputError(f"{shown(path)}: no judgments; write `topic 0 document grade` lines")
+    return judgments
+
+
+def _headed_rows(path: Path, notes: list[str]) -> Iterator[Row] | None:
+    """Return the rows of a table whose header names all three columns, in any order."""
+    try:
+        table = read_table(path, _COLUMNS, "grade")
+    except OtherTask:
+        return None
+    if not table.rows or len(table.rows[0][1]) < len(_ROW):
+        return None
+    notes += table.notes
+    rows = ((number, [cells[name].strip() for name in _ROW]) for number, cells in table.rows)
+    return ((number, cells) for number, cells in rows if not cells[0].startswith("#"))
+
+
+def _plain_rows(path: Path) -> Iterator[Row]:
     width = None
     for number, line in read_lines(path):
         if line.startswith("#"):
             continue
         fields = [_unquoted(field) for field in line.split("\t") if field.strip()]
-        if len(fields) != 3 or width == 4 or " " in fields[0] + fields[2]:
+        if len(fields) not in ((width,) if width else (3, 4)) or " " in fields[0] + fields[-1]:
             fields = list(map(_unquoted, line.split()))
-        grade = _GRADE.fullmatch(fields[-1])
         first, width = width is None, width or len(fields)
         if len(fields) != width or width not in (3, 4):
             raise InputError(
                 f"{shown(path)}:{number}: found {counted(len(fields), 'column')}; write each line"
                 " as `topic 0 document grade`, with spaces or tabs between"
             )
-        if first and _GRADE_HEADING.search(fields[-1]):
-            continue
-        if grade is None:
-            mend = "end each line with the document and its grade"
-            raise InputError(
-                f"{shown(path)}:{number}: grade: {fields[-1]!r} is no whole number; {mend}"
-            )
-        if judgments.setdefault(fields[0], {}).setdefault(fields[-2], int(grade[1])) != int(
-            grade[1]
-        ):
-            raise InputError(
-                f"{shown(path)}:{number}: {fields[-2]!r} has another grade above; keep one line"
-            )
-    if not judgments:
-        raise InputError(f"{shown(path)}: no judgments; write `topic 0 document grade` lines")
-    return judgments
+        if not (first and _GRADE_HEADING.search(fields[-1])):
+            yield number, [fields[0], *fields[-2:]]
 
 
 def _read_topics(path: Path) -> dict[str, str]:

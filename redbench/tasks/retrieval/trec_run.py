@@ -1,11 +1,13 @@
 """Reading a stored TREC run."""
 
 from array import array
+from bisect import bisect_right
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from itertools import groupby
+from itertools import compress, count, groupby
 from math import isfinite, isnan
-from operator import countOf, gt, itemgetter
+from operator import countOf, eq, neg
 from pathlib import Path
 from typing import Any
 
@@ -25,7 +27,7 @@ class _Rankings(Mapping[str, Any]):
         self._joined = joined
 
     def __getitem__(self, topic: str) -> dict[str, list[str]]:
-        return {"results": self._joined[topic].split()}
+        return {"results": joined.split("\n") if (joined := self._joined[topic]) else []}
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._joined)
@@ -36,30 +38,61 @@ class _Rankings(Mapping[str, Any]):
 
 def read_run(path: Path, cases: Mapping[str, Any]) -> Mapping[str, Any]:
     """Return each case's ranking: by score, then by id, both descending. Ranks are ignored."""
-    rows: dict[str, tuple[list[str], array[float]]] = {topic: ([], array("d")) for topic in cases}
+    # Each stretch is ranked while its strings are at hand. Few runs give a topic more than one.
+    joined = dict.fromkeys(cases, "")
+    scored = {topic: array("d") for topic in cases}
+    later: defaultdict[str, list[str]] = defaultdict(list)
+    for topic, documents, scores in _stretches(path):
+        if topic not in joined:
+            continue
+        if joined[topic]:
+            later[topic].append("\n".join(documents))
+        else:
+            joined[topic] = _ranked(path, topic, documents, scores)
+        scored[topic].fromlist(scores)
+    if not any(joined.values()):
+        raise InputError(
+            f"{shown(path)}: none of its topics is a case of the suite; check the file"
+        )
+    for topic, pieces in later.items():
+        documents = "\n".join([joined[topic], *pieces]).split("\n")
+        joined[topic] = _ranked(path, topic, documents, scored[topic].tolist())
+    return _Rankings(joined)
+
+
+def _ranked(path: Path, topic: str, documents: list[str], scores: list[float]) -> str:
+    """Return the documents one a line, best first. `scores` is put in that order too."""
+    if len(set(documents)) < len(documents):
+        twice = next(name for name, same in groupby(sorted(documents)) if len(list(same)) > 1)
+        raise InputError(f"{shown(path)}: topic {topic} lists {twice!r} twice; keep one line")
+    if (falling := sorted(scores, reverse=True)) != scores:
+        documents = [name for _, name in sorted(zip(scores, documents, strict=True), reverse=True)]
+        scores[:] = falling
+    else:  # already in order but for its ties, which are few
+        end = 0
+        for start in compress(count(), map(eq, scores, scores[1:])):
+            if start >= end:
+                end = bisect_right(scores, -scores[start], start, key=neg)
+                documents[start:end] = sorted(documents[start:end], reverse=True)
+    return "\n".join(documents)
+
+
+def _stretches(path: Path) -> Iterator[tuple[str, list[str], list[float]]]:
+    """Yield the topic, documents and scores of each stretch of lines that share a topic."""
+    current, names, values = "", list[str](), list[float]()
     for topics, documents, scores in _run_blocks(path):
         end = 0
         for topic, lines in groupby(topics):
             start, end = end, end + len(list(lines))
-            if topic in rows:
-                rows[topic][0].append(" ".join(documents[start:end]))
-                rows[topic][1].fromlist(scores[start:end])
-    if not any(pieces for pieces, _ in rows.values()):
-        raise InputError(
-            f"{shown(path)}: none of its topics is a case of the suite; check the file"
-        )
-    return _Rankings({topic: _ranked(path, topic, *rows.pop(topic)) for topic in cases})
-
-
-def _ranked(path: Path, topic: str, pieces: list[str], packed: "array[float]") -> str:
-    joined, scores = " ".join(pieces), packed.tolist()
-    documents = joined.split()
-    if len(set(documents)) < len(documents):
-        twice = next(name for name, same in groupby(sorted(documents)) if len(list(same)) > 1)
-        raise InputError(f"{shown(path)}: topic {topic} lists {twice!r} twice; keep one line")
-    if all(map(gt, scores, scores[1:])):
-        return joined
-    return " ".join(map(itemgetter(1), sorted(zip(scores, documents, strict=True), reverse=True)))
+            if topic == current:
+                names += documents[start:end]
+                values += scores[start:end]
+                continue
+            if names:
+                yield current, names, values
+            current, names, values = topic, documents[start:end], scores[start:end]
+    if names:
+        yield current, names, values
 
 
 def _run_blocks(path: Path) -> Iterator[Columns]:
@@ -90,6 +123,12 @@ def _columns(block: str, where: str, first_line: int) -> Columns:
         fields = line.split()
         if not fields or line.startswith("#"):
             continue
+        if len(fields) > 6:  # words after the tag, or spaces in an id, which shift the score
+            if len(cells := [cell.strip() for cell in line.split("\t") if cell.strip()]) >= 6:
+                fields = cells
+            elif not fields[3].isdecimal():
+                mend = "put tabs between the columns if an id has spaces"
+                raise InputError(f"{where}:{number}: the fourth column is no rank; {mend}")
         if len(fields) < 6:
             raise InputError(
                 f"{where}:{number}: found {counted(len(fields), 'column')};"
