@@ -53,7 +53,7 @@ def check_whole(job: Job) -> None:
     problems = [
         f"{name} runs only once, and {counted(count, 'case')} would be skipped: {reason}"
         for name, cases in job.cases().items()
-        for reason, count in Counter(map(job.suites[name].task.skipped, cases)).items()
+        for reason, count in Counter(map(job.suites[name].task.skipped, cases.values())).items()
         if reason
     ]
     if problems:
