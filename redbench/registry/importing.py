@@ -56,6 +56,8 @@ def import_suite(
         raise taken
     if format.lower() != "git" and (revisions or limit is not None or gold):
         raise InputError("--revisions, --limit and --gold are for the git format; drop them")
+    if qrels is not None and format.lower() not in ("beir", "trec"):
+        raise InputError("--qrels is for the beir and trec formats; drop it")
     judgments = None if qrels is None else Path(qrels)
     given = ImportSource(Path(path), judgments, registry.root, revisions, limit, tuple(gold))
     with bulk_allocation():

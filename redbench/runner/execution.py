@@ -1,10 +1,11 @@
 """Running the trials that a journal still lacks."""
 
 import asyncio
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
+from redbench.records.text import counted
 from redbench.runner.attempt import Attempt, placed
 from redbench.runner.graphs import Graphs
 from redbench.runner.guards import Budget, Health, Stop
@@ -47,6 +48,7 @@ class Execution:
     async def finish(self) -> None:
         """Run what is left, or raise Stop once the trials in flight have ended."""
         job = self.rig.job
+        self._announce_skips()
         ticker = asyncio.create_task(self._tick())
         try:
             for slots in rounds(job.arms, job.entries, job.options.order_seed):
@@ -63,6 +65,13 @@ class Execution:
             ticker.cancel()
             job.request.listener.progress(self.done, job.trials)
         self._journal.sync()
+
+    def _announce_skips(self) -> None:
+        job = self.rig.job
+        for name, cases in job.cases().items():
+            reasons = Counter(filter(None, map(job.suites[name].task.skipped, cases.values())))
+            for reason, count in reasons.items():
+                job.request.listener.note(f"{name}: skipping {counted(count, 'case')}: {reason}")
 
     async def _lane(self, slots: Iterator[Slot]) -> None:
         try:

@@ -102,6 +102,14 @@ def test_a_broken_beir_folder_is_refused(beir, project, file, text, message):
         imported("beir", beir)
 
 
+def test_only_beir_and_trec_take_qrels(beir, project):
+    options = ("--qrels", "dev", "--suite", "s", "--source", "a", "--licence", "b")
+    refused = project.cli("import", "arb", beir, *options, "--labelled-by", "c", exit=2)
+    assert "--qrels is for the beir and trec formats" in refused.stderr
+    project.cli("import", "beir", beir, *options, "--labelled-by", "c")
+    assert project.read_json("cases/s/cases.jsonl")["query"] == "fog"
+
+
 def test_a_wrong_folder_or_split_is_refused(beir):
     with pytest.raises(InputError, match="pick one of dev, test"):
         imported("beir", beir, "train")

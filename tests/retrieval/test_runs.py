@@ -136,6 +136,7 @@ def test_prepare_fetches_once_and_an_absent_repository_is_skipped(project, upstr
     journal = {trial["case"]: trial for trial in trials(project, *RUN)}
     assert journal["charge"]["counts"]["critical_misses"] == 0
     assert "--checkout away=PATH" in journal["away"]["skipped"]
+    assert "code: skipping 1 case: repository away is not here" in project.cli(*RUN).stderr
     assert "cannot fetch" in project.cli(*RUN, "--prepare", exit=1).output
 
 
