@@ -179,3 +179,17 @@ def test_the_baselines_run_by_default(project, trial, ferry):
 def test_a_faulty_registration_is_not_frozen(project, trial, ferry, terms, message):
     trial.jobs(ferry, {"a": {"prompt": "Look."}}, f"registration = {{ {terms} }}\n")
     assert message in words(project.cli("freeze", "changes", "--partition", "development", exit=2))
+
+
+def test_a_trial_that_misses_its_target_backs_no_claim_whatever_its_gates(project, trial, ferry):
+    trial.import_git(ferry.path, "--limit", 6)
+    path = project.root / "cases/changes/suite.toml"
+    path.write_text("gates = { missed_evidence = { max = 0.5 } }\n" + path.read_text())
+    trial.register()
+    trial.arms(old="grep", new="grep")
+    project.cli("freeze", "changes", "--partition", "held-out", "--target-version", "2")
+    project.commit()
+    project.cli("run", "--suite", "changes", "--partition", "held-out", "--yes", exit=1)
+    project.commit()
+    refused = project.cli("claim", "--subject", "new", "--version", "2", exit=1)
+    assert "held-out-failed" in refused.output
