@@ -19,6 +19,11 @@ from redbench.scoring.compare.record import (
 from redbench.scoring.run import FOLD_LABEL
 
 _CASES_SHOWN = 5
+_PHASES = {
+    "COLD_UNIQUE": "cold cache",
+    "PRIMED_SHARED": "primed cache",
+    "NOT_APPLICABLE": "no cache",
+}
 _BEATS = {"better": "beats", "worse": "loses", "inconclusive": "inconclusive"}
 
 
@@ -75,7 +80,7 @@ def _overview(title: str, comparison: Comparison, more: Sequence[str] = ()) -> T
 
 
 def _place(row: ComparisonRow) -> str:
-    return row.suite or row.phase or ""
+    return row.suite or _PHASES[row.phase or "NOT_APPLICABLE"]
 
 
 def _names(row: ComparisonRow) -> str:
@@ -173,12 +178,14 @@ def _cases(row: ComparisonRow, details: bool) -> Iterator[Table]:
     title = f"Cases: {len(row.better):,} better, {len(row.worse):,} worse, {same:,} the same"
     hidden = len(row.better) + len(row.worse) - len(rows)
     notes = [f"--details shows {hidden:,} more."] if hidden else []
+    if any(None in (case.first, case.second) for _, case in moved):
+        notes.append(f"{UNKNOWN} is 0/0: there was nothing to find, and nothing was given.")
     yield Table(title, ["moved", "case", "metric", "first", "second"], rows, 3, notes)
 
 
 def _speed(row: ComparisonRow) -> Table:
     speed, rows = row.speed, []
-    notes = [f"{reason[0].upper()}{reason[1:]}." for reason in speed.reasons]
+    notes = list(map(_sentence, speed.reasons))
     for name, change in row.metrics.items():
         if isinstance(change, Change) and (ratio := change.ratio):
             stem = name.removesuffix(P95)
@@ -188,6 +195,8 @@ def _speed(row: ComparisonRow) -> Table:
             rows.append([label, *figures, ends, f"{change.n:,}"])
             if name == speed.metric and ratio.low:
                 notes.append(f"Method: {change.method}.")
+            elif stem == speed.metric and change.reason and not ratio.low and not speed.reasons:
+                notes.append(_sentence(change.reason))
     if len(speed.p95_ratios) > 1:
         tails = ", ".join(f"{name} {_times(ratio)}" for name, ratio in speed.p95_ratios.items())
         notes.append(f"p95 ratios: {tails}.")
@@ -195,6 +204,10 @@ def _speed(row: ComparisonRow) -> Table:
     if speed.verdict in ("faster", "slower") and speed.reasons:
         title += ", but not for the same work"
     return Table(title, ["metric", "first", "second", "ratio", "95% interval", "n"], rows, 1, notes)
+
+
+def _sentence(reason: str) -> str:
+    return f"{reason[0].upper()}{reason[1:]}."
 
 
 def _times(ratio: float | None) -> str:

@@ -155,7 +155,7 @@ def measurement_file(registry: Registry, name_or_path: Path | str) -> Path | Non
 
     The file is missing where a measurement still runs or was killed.
     """
-    if Path(name_or_path).is_file():
+    if Path(name_or_path).is_file() and Path(name_or_path).suffix == ".json":
         return Path(name_or_path)
     for folder in (Path(name_or_path), registry.runs / name_or_path):
         if (folder / MEASUREMENT_FILE).is_file() or (folder / SAMPLES_FILE).is_file():

@@ -35,3 +35,8 @@ def test_an_edited_case_is_refused(project, bench, run):
 def test_a_case_that_is_spelt_otherwise_is_still_read(bench, run):
     bench.edit("r/cases/people.jsonl", lambda line: line["case"].update(group=None))
     assert redbench.compare("r").rows[0].metrics["entity_f1"].n == 3
+
+
+def test_a_file_of_a_run_names_the_run_and_any_other_file_names_none(project, run):
+    assert project.json("compare", "r/run.json") == project.json("compare", "r")
+    assert "no run has this folder or name" in project.cli("compare", "pipeline.py", exit=2).stderr

@@ -40,7 +40,7 @@ def judged(project, bench):
 def test_a_gain_is_accepted_only_outside_noise(judged):
     assert judged() == ("accepted", {})
     assert judged(seconds=1.99) == ("inconclusive", {"gain": "it is within noise"})
-    needed = "an interval on p50 needs at least 7 samples a side, not 3"
+    needed = "an interval on p50 needs at least 7 samples a side, not 3; give more --repeats"
     assert judged(repeats=3) == ("inconclusive", {"gain": needed})
     assert judged(seconds=4, exit=1) == ("rejected", {"gain": "it is slower"})
 

@@ -19,7 +19,7 @@ from redbench.runner.journal import Journal
 from redbench.runner.loop import complete
 from redbench.runner.measure.commands import Command, named, prepare, public_words, split_command
 from redbench.runner.measure.drift import Watch
-from redbench.runner.measure.protocol import Protocol, Workload
+from redbench.runner.measure.protocol import MAX_SAMPLES, Protocol, Workload
 from redbench.runner.measure.rows import rows_of, with_ratios
 from redbench.runner.measure.sampler import Sampler
 from redbench.runner.request import Listener
@@ -82,7 +82,9 @@ def measure(
         plan = parse(Protocol, data, where)
     declared = None if protocol is None else _public_digest(plan, root)
     if samples is not None:
-        plan = parse(Protocol, dump(plan) | {"samples": samples}, "--samples")
+        if not 1 <= samples <= MAX_SAMPLES:
+            raise InputError(f"--samples: expected 1 to {MAX_SAMPLES:,}, not {samples:,}")
+        plan = evolve(plan, samples=samples)
     ready = []
     for key, workload in plan.workloads.items():
         place = "--" if protocol is None else f"{where}: workloads.{key}."

@@ -78,7 +78,11 @@ def _gains(metrics: Changes, speed: SpeedVerdict, smoke: bool) -> Iterator[Check
     elif speed.verdict == "slower":
         yield Check("gain", "FAIL", "it is slower")
     else:
-        yield Check("gain", "INCOMPLETE", "; ".join(speed.reasons) or "it is within noise")
+        detail = "; ".join(speed.reasons) or "it is within noise"
+        median = metrics.get(speed.metric or "")
+        if isinstance(median, Change) and median.low is None:
+            detail += "; give more --repeats"
+        yield Check("gain", "INCOMPLETE", detail)
     tail = BATCH_TAIL if BATCH_TAIL in metrics else f"{speed.metric}{P95}"
     yield _held("tail_latency", tail, metrics)
     yield _held("memory", MEMORY, metrics)

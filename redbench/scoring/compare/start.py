@@ -11,7 +11,14 @@ from redbench.scoring.compare.measurements import Measured, compare_measurements
 from redbench.scoring.compare.record import Comparison
 from redbench.scoring.compare.runs import card_between, compare_within, judge
 from redbench.scoring.compare.sides import entrants
-from redbench.scoring.folder import OUTCOME_FILE, Results, find_run, stored_runs
+from redbench.scoring.folder import (
+    JOURNAL_FILE,
+    OUTCOME_FILE,
+    RUN_FILE,
+    Results,
+    find_run,
+    stored_runs,
+)
 from redbench.scoring.measurement import (
     MEASUREMENT_FILE,
     Measurement,
@@ -21,6 +28,8 @@ from redbench.scoring.measurement import (
 
 Source = Results | Measurement | Path | str
 Named = Source | tuple[Source, str]
+
+_RUN_FILES = (RUN_FILE, JOURNAL_FILE, "accuracy.json", "speed.json")
 
 
 def compare(
@@ -65,6 +74,8 @@ def _find(registry: Registry, named: Named | None) -> tuple[Results | Measured, 
     source = source or _latest(registry)
     if isinstance(source, Measurement):
         return Measured(source, source.name), choice
+    if isinstance(source, Path | str) and Path(source).name in _RUN_FILES:
+        source = Path(source).parent
     if isinstance(source, Path | str) and (path := measurement_file(registry, source)):
         name = path.resolve().parent.name if path.name == MEASUREMENT_FILE else path.name
         return Measured(find_measurement(registry, source), name), choice
