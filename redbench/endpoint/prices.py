@@ -7,6 +7,7 @@ from attrs import frozen
 
 from redbench.endpoint.config import Endpoint
 from redbench.records.convert import parse
+from redbench.records.errors import InputError
 from redbench.records.reading import read_toml, shown
 
 
@@ -51,7 +52,8 @@ class Prices:
     def rate(self, endpoint: Endpoint, model: str) -> Rate | None:
         """Return the listed rate, else 0 for a local model, else None."""
         for price in reversed(self.prices):
-            if price.model == model and (price.host or endpoint.host).lower() == endpoint.host:
+            same_host = (price.host or endpoint.host).lower() == endpoint.host
+            if same_host and price.model.strip().lower() == model.lower():
                 return Rate(
                     input=price.input,
                     output=price.output,
@@ -64,4 +66,6 @@ class Prices:
 def load_prices(user_file: Path | None = None) -> Prices:
     paths = [Path(__file__).with_suffix(".toml"), *([user_file] if user_file else [])]
     files = [parse(Prices, read_toml(path), shown(path)) for path in paths]
+    if user_file and not files[-1].prices:
+        raise InputError(f"{shown(user_file)}: holds no price; add a [[prices]] table")
     return Prices(tuple(price for file in files for price in file.prices))

@@ -11,6 +11,7 @@ from redbench.records.convert import Json, parse
 from redbench.records.reading import read_toml, shown
 from redbench.registry.layout import Registry
 from redbench.subjects.config import Subject
+from redbench.tasks.catalog import require_task
 
 MAX_REPEATS = 10_000
 MAX_JOBS = 1_024
@@ -27,7 +28,7 @@ def check_names(subjects: Mapping[str, object]) -> None:
     """A subject's name goes into file names, and after the colon of RUN:SUBJECT."""
     for name in subjects:
         if not re.fullmatch(r"\w[\w.+-]{0,99}", name):
-            raise ValueError(f"subjects.{name}: name it with letters, digits and . _ + - alone")
+            raise ValueError(f"subjects.{name}: name it with up to 100 letters, digits and . _ + -")
 
 
 @frozen(kw_only=True)
@@ -103,4 +104,8 @@ class Config:
 def load_config(registry: Registry) -> Config:
     if not registry.config.exists():
         return Config()
-    return parse(Config, read_toml(registry.config), shown(registry.config))
+    where = shown(registry.config)
+    config = parse(Config, read_toml(registry.config), where)
+    for name, subject in config.subjects.items():  # or it would be passed over in silence
+        require_task(subject.task, f"{where}: subjects.{name}.task")
+    return config

@@ -13,6 +13,7 @@ from redbench.runner.first_run import close_observation
 from redbench.runner.folds.running import close_fold
 from redbench.runner.guards import Stop
 from redbench.runner.identity import differences
+from redbench.runner.job import Job
 from redbench.runner.store import write_records
 from redbench.scoring.folder import Results
 from redbench.scoring.run import Outcome
@@ -60,10 +61,13 @@ async def _changed_commands(execution: Execution) -> dict[str, tuple[str, ...]]:
 
 
 @contextmanager
-def resumable(folder: Path) -> Iterator[Callable[[], None]]:
+def resumable(folder: Path, job: Job) -> Iterator[Callable[[], None]]:
     """Once the yielded function has been called, whatever stops the run says how to go on."""
     begun: list[bool] = []
-    mend = f"finished trials are kept; go on with `redbench run --resume {shown(folder)}`"
+    how = f"redbench run --resume {shown(folder)}"
+    if any(callable(subject.python) for subject in job.subjects.values()):
+        how = f"redbench.resume({shown(folder)!r}, subjects=...)"
+    mend = f"finished trials are kept; go on with `{how}`"
     try:
         yield lambda: begun.append(True)
     except Stop as stop:

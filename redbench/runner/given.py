@@ -10,7 +10,7 @@ from redbench.records.convert import parse
 from redbench.records.errors import InputError
 from redbench.runner.config import Plan
 from redbench.subjects.config import Subject
-from redbench.tasks.catalog import task_class
+from redbench.tasks.catalog import require_task
 
 T = TypeVar("T")
 Function = Callable[..., Any]
@@ -59,7 +59,7 @@ def _name(given: object) -> str:
 
 def _subject(name: str, given: object) -> str | Subject | Function:
     if isinstance(given, Subject):
-        task_class(given.task)
+        require_task(given.task, f"subjects.{name}.task")
     if isinstance(given, Subject) and callable(given.python):
         checked = _checked(attrs.evolve(given, python="some:function"), f"subjects.{name}")
         return attrs.evolve(checked, python=given.python)

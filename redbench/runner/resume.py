@@ -69,7 +69,7 @@ def resume(
             _note_resumption(job, results.run, sum(1 for _ in results.trials()))
             close_observation(job, results)
             return results
-        with resumable(results.folder) as begun:
+        with resumable(results.folder, job) as begun:
             return complete(_resume(job, results, journal, begun))
 
 

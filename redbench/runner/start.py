@@ -49,7 +49,7 @@ def run_job(job: Job, yes: bool | Callable[[str], bool] = False) -> Results:
         name = check_first_run(job).name
         folder = job.registry.first_runs / name
         _confirm(job, name, yes)
-    with resumable(folder) as begun:
+    with resumable(folder, job) as begun:
         return complete(_start(job, name, folder, begun))
 
 

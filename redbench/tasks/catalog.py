@@ -28,9 +28,7 @@ class UnknownTask(InputError):
 def task_class(name: str) -> type[AnyTask]:
     if name in _BUILT_IN:
         return cast(type[AnyTask], resolve_name(_BUILT_IN[name]))
-    if name not in _installed():
-        mend = choices(name, task_names())
-        raise UnknownTask(f"task: there is no task {name!r}, built in or installed; {mend}")
+    require_task(name, "task")
     target = _installed()[name]
     try:
         found = resolve_name(target)
@@ -41,6 +39,13 @@ def task_class(name: str) -> type[AnyTask]:
     if fault:
         raise UnknownTask(f"task {name}: {target} {fault}; mend or uninstall its package")
     return cast(type[AnyTask], found)
+
+
+def require_task(name: str, where: str) -> None:
+    """Refuse a name that no task has, without importing one."""
+    if name not in _BUILT_IN and name not in _installed():
+        mend = choices(name, task_names())
+        raise UnknownTask(f"{where}: there is no task {name!r}, built in or installed; {mend}")
 
 
 def _fault(name: str, found: object) -> str | None:

@@ -69,8 +69,9 @@ def test_a_price_holds_for_its_host_and_local_models_are_free():
     assert prices.rate(Endpoint(url="https://example.com/v1", model="m"), "gpt-4.1-mini") is None
 
 
-def test_the_users_price_wins(tmp_path):
-    (path := tmp_path / "prices.toml").write_text(PRICE + "cached_input = 0.25\n")
+@pytest.mark.parametrize("price", [PRICE, PRICE.replace("gpt", "GPT")])
+def test_the_users_price_wins(tmp_path, price):
+    (path := tmp_path / "prices.toml").write_text(price + "cached_input = 0.25\n")
     rate = Rate(input=1, output=2, cached_input=0.25, dated=date(2027, 1, 2))
     assert [load_prices(path).rate(at, at.model) for at in (HOSTED, LOCAL)] == [rate, rate]
     assert rate.usd(1000, 500, 400) == pytest.approx(0.0017)
@@ -81,6 +82,7 @@ def test_the_users_price_wins(tmp_path):
     [
         (PRICE.replace("= 1\n", "= -1\n"), "expected prices of 0 or more"),
         (PRICE.replace("dated = 2027-01-02", ""), r"prices\[0\].dated: missing"),
+        ("", "holds no price"),
         (PRICE + 'host = "https://example.com"', "not a URL"),
     ],
 )

@@ -118,7 +118,8 @@ SCRIPT = """
     def session():
         try:
             redbench.run(subjects=extract)
-        except redbench.Interrupted:
+        except redbench.Interrupted as error:
+            assert "redbench.resume(" in str(error)
             open("go", "w").close()
             print(redbench.resume(subjects=extract).outcome.resumed)
 
@@ -180,7 +181,7 @@ def test_what_is_left_out_is_logged(project, caplog):
         ({"subjects": [words, longer]}, "two have the same name"),
         ({"subjects": {"a": 1}}, "subjects.a: expected a function"),
         ({"subjects": {1: words}}, "subjects: expected text"),
-        ({"subjects": {"a:b": words}}, "name it with letters"),
+        ({"subjects": {"a:b": words}}, "name it with up to"),
         ({"subjects": Subject(task="extract", python=words)}, "did you mean 'extraction'"),
         ({"subjects": Subject(task="extraction", python=words, version=1)}, "version: expected"),
         ({"subjects": words, "suites": ["tiny", "harbour"]}, "name suites of one task"),

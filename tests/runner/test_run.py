@@ -223,7 +223,8 @@ def test_a_draft_suite_is_never_passed_over_in_silence(project):
         ([], "[plans.p]\nsweep = { concurrency = [0] }", "whole numbers from 1 up"),
         ([], "[plans.p]\nablations = [{}]", "each must set a parameter"),
         ([], "[plans.p]\nsweep = { a = [1] }\nablations = [{ b = 1 }]", "not both"),
-        ([], '[subjects."a:b"]\ntask = "extraction"\nbuiltin = "rules"', "name it with letters"),
+        ([], '[subjects."a:b"]\ntask = "extraction"\nbuiltin = "rules"', "name it with up to"),
+        ([], '[subjects.b]\ntask = "QA"\npython = "a:b"', "subjects.b.task: there is no task 'QA'"),
         (
             ["p"],
             f"[plans.p]\nsweep = {{ a = {list(range(300))} }}",
