@@ -57,6 +57,8 @@ def rank_text(place: Place) -> str:
 def board_notes(board: Board) -> Iterator[str]:
     if board.metric is None:
         yield "Not ranked: only accuracy ranks, and none was observed."
+    if board.lower_is_better:
+        yield f"Lower {board.metric} is better."
     if board.model_judged:
         yield f"{board.metric} is model-judged."
     figures = (

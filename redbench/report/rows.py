@@ -6,8 +6,8 @@ from typing import Any
 import attrs
 
 from redbench.records.errors import InputError
-from redbench.runner.estimate import Forecast
 from redbench.report.spreadsheet import Flat
+from redbench.runner.estimate import Forecast
 from redbench.scoring.compare.record import Comparison
 from redbench.scoring.folder import Results
 from redbench.scoring.measurement import Measurement

@@ -60,6 +60,7 @@ class Board:
     subset: bool
     cases: int
     metric: str | None  # ranks; None if no arm has an accuracy
+    lower_is_better: bool
     model_judged: bool
     time_metric: str
     places: tuple[Place, ...]
@@ -191,6 +192,7 @@ def _board(
         subset=row.trials + row.skipped < first.suite.cases * first.arm.repeats,
         cases=(row.trials + row.skipped) // first.arm.repeats,
         metric=metric.name if metric else None,
+        lower_is_better=metric is not None and not metric.higher_is_better,
         model_judged=metric is not None and metric.name in row.model_judged,
         time_metric=time,
         places=(*_ranked(done, metric), *(place for place in places if place.incomplete)),

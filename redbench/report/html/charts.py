@@ -50,7 +50,7 @@ def log_axis(values: Iterable[float], spell: Callable[[float], str], floor: floa
             break
 
     def at(value: float) -> float:
-        return math.log(max(value, floor) / low) / math.log(high / low)
+        return math.log(max(value, low) / low) / math.log(high / low)
 
     every = math.ceil(len(marks) / _MOST_TICKS)
     return Axis(at, [(at(mark), spell(mark)) for mark in marks[::every]])

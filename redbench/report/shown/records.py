@@ -22,7 +22,6 @@ from redbench.report.junit import (
     measurement_findings,
 )
 from redbench.report.measurement import measurement_blocks, row_label
-from redbench.report.rows import rows
 from redbench.report.shown.report import Report
 from redbench.report.spreadsheet import Flat
 from redbench.report.table import Block
@@ -45,6 +44,8 @@ class ComparisonReport(Report):
         return comparison_blocks(self.record, details=self._details)
 
     def rows(self) -> list[Flat]:
+        from redbench.report.rows import rows  # it loads the runner
+
         return rows(self.record)
 
     def findings(self) -> Iterator[Finding]:
@@ -83,6 +84,8 @@ class MeasurementReport(Report):
         return measurement_blocks(self.record)
 
     def rows(self) -> list[Flat]:
+        from redbench.report.rows import rows  # it loads the runner
+
         return rows(self.record)
 
     def findings(self) -> Iterator[Finding]:

@@ -108,6 +108,7 @@ class RunsReport(Report):
         facts = list(self._finished)
         if self._only:
             facts = [*run_facts(self._only)[not self._only.run.options.fold :]]
+            facts += ["no gates"] * ("gates" not in self._only.records and not self._registered)
             facts.append(self._only.run.started_at.replace("T", " ")[:16] + " UTC")
         return self._page(
             "runs",
