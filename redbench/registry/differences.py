@@ -18,7 +18,7 @@ from redbench.registry.seal import SEALED_FILE, Opened, is_sealed, secret_files
 from redbench.registry.suite import Entry, SuiteSpec, make_task, read_spec
 from redbench.tasks.catalog import UnknownTask
 
-Kind = Literal[
+Damage = Literal[
     "manifest-edited",
     "manifest-unanchored",
     "manifest-stale",  # it disagrees with the ledger about a first run or a retirement
@@ -33,8 +33,8 @@ Kind = Literal[
     "seal-edited",
     "seal-plain-text",
     "task-missing",  # its package is not installed here
-    "external-absent",  # stops a run, but is expected in a clone
 ]
+Kind = Literal[Damage, "external-absent"]  # absence stops a run, but is expected in a clone
 
 
 @frozen

@@ -93,7 +93,7 @@ def read_manifest(path: Path, *, cases: bool = True) -> Manifest:
         raise Refusal(
             *error.problems,
             f"{shown(path)}: the manifest is damaged; restore it from git, or freeze the suite"
-            " again if it is a development suite, or retire it if not",
+            " again as development, after retiring it if it was held out",
         ) from None
 
 

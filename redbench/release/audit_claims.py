@@ -17,7 +17,7 @@ from redbench.release.audit_first_runs import file_changes
 from redbench.release.claims import CLAIM_FILE, PARAGRAPH_FILE, claim_folders, read_claim
 from redbench.release.derivation import run_remarks
 from redbench.release.evidence import Witness, attempts_with_results, first_run_witnesses
-from redbench.release.findings import Finding, Note, Remark, restore_or_retire
+from redbench.release.findings import Finding, FindingCode, Note, Remark, restore_or_retire
 from redbench.release.mismatch import mismatches
 from redbench.release.record import Claim, Development
 from redbench.runner.first_run import evidence_digests
@@ -40,7 +40,7 @@ def claim_remarks(archive: Archive, history: History) -> Iterator[Remark]:
 def _remarks(archive: Archive, history: History, folder: Path) -> Iterator[Remark]:
     name, registry = folder.name, archive.registry
 
-    def finding(code: str, message: str) -> Finding:
+    def finding(code: FindingCode, message: str) -> Finding:
         return Finding(code, name, message, restore_or_retire(name))
 
     try:
@@ -107,6 +107,8 @@ def _unfounded(
     )
     if place := next(mismatches(dump(claim), dump(again)), None):
         yield f"it does not follow from its evidence, at {place}"
+    elif claim.retirements != again.retirements:  # a reason is evidence, though it is prose
+        yield "it misquotes a retirement"
     if claim.ready == bool(claim.missing):
         yield "its verdict does not follow from what it lists as missing"
     if claim.ready:

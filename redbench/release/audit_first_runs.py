@@ -27,6 +27,8 @@ def first_run_remarks(registry: Registry, history: History, name: str) -> Iterat
     if len(observations) > 1:
         times = " and ".join(event.at for event in observations)
         yield Finding("observed-twice", name, f"it has first observations at {times}", retire)
+    elif len(finishes) > 1:
+        yield Finding("observed-twice", name, "its first run was finished in two clones", retire)
     if not any(folder.glob("[!.]*")):
         yield Finding("first-run-missing", name, f"{where} is missing", restore_or_retire(name))
     elif not observations:

@@ -12,6 +12,7 @@ from redbench.registry.rewrites import EVIDENCE, rewrites
 from redbench.registry.rules import History, trespasses
 from redbench.release.findings import (
     Finding,
+    FindingCode,
     Note,
     Remark,
     disclosed,
@@ -84,5 +85,6 @@ def history_remarks(archive: Archive, history: History) -> Iterator[Remark]:
         verb = "deleted" if one.deleted else "changed"
         message = f"commit {one.commit[:12]} {verb} {one.path}"
         mend = f"drop an unshared commit, or disclose it with: {retire_command(one.owner)}"
-        finding = Finding(f"history-{verb}", one.owner, message, mend)
+        code: FindingCode = "history-deleted" if one.deleted else "history-changed"
+        finding = Finding(code, one.owner, message, mend)
         yield disclosed(finding) if one.event in lost else finding

@@ -9,7 +9,14 @@ from redbench.registry.ledger import Archive
 from redbench.registry.manifest import read_manifest_if_sound
 from redbench.registry.rules import History
 from redbench.registry.seal import is_sealed, secret_files_in_git
-from redbench.release.findings import Finding, Note, Remark, disclosed, restore_or_retire
+from redbench.release.findings import (
+    INSTALL_TASK,
+    Finding,
+    Note,
+    Remark,
+    disclosed,
+    restore_or_retire,
+)
 
 
 def suite_names(registry: Registry, history: History) -> list[str]:
@@ -72,6 +79,8 @@ def _missing_manifest(history: History, name: str) -> Finding:
 
 def _mend(difference: Difference, guarded: bool, held: bool) -> str:
     name = difference.suite
+    if difference.kind == "task-missing":
+        return INSTALL_TASK
     if difference.kind == "seal-plain-text":
         return "move the file out of the repository, or run a killed freeze or first run again"
     if difference.kind == "manifest-stale" and held:

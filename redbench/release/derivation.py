@@ -15,7 +15,15 @@ from redbench.registry.layout import Registry
 from redbench.registry.manifest import digest_cases, read_manifest_if_sound
 from redbench.registry.rules import History
 from redbench.registry.suite import Entry, make_task
-from redbench.release.findings import Finding, Note, Remark, restore_or_retire
+from redbench.release.findings import (
+    INSTALL_TASK,
+    Finding,
+    FindingCode,
+    Note,
+    NoteCode,
+    Remark,
+    restore_or_retire,
+)
 from redbench.release.mismatch import mismatches
 from redbench.scoring.accuracy import AccuracyTally
 from redbench.scoring.folder import Results
@@ -25,6 +33,7 @@ from redbench.scoring.rows import head_of
 from redbench.scoring.run import RunSuite
 from redbench.scoring.scoreboard import Scoreboard, cells_of
 from redbench.scoring.trial import Trial, answer_of
+from redbench.tasks.catalog import UnknownTask
 from redbench.tasks.task import AnyTask, Case
 
 _INTERVAL = frozenset({"low", "high", "n"})
@@ -38,9 +47,10 @@ def run_remarks(
     where = results.folder.relative_to(registry.root).as_posix()
     for code, message in found.faults:
         placed = message if code == "run-unreadable" else f"{where}: {message}"
-        yield Finding(code, about, placed, restore_or_retire(about))
-    for code, message in found.limits:
-        yield Note(code, about, f"{where}: {message}")
+        mend = INSTALL_TASK if code == "task-missing" else restore_or_retire(about)
+        yield Finding(code, about, placed, mend)
+    for limit, message in found.limits:
+        yield Note(limit, about, f"{where}: {message}")
 
 
 def derive(registry: Registry, history: History, results: Results) -> "Derivation":
@@ -48,6 +58,8 @@ def derive(registry: Registry, history: History, results: Results) -> "Derivatio
     try:
         with bulk_allocation():
             derivation.replay()
+    except UnknownTask as error:
+        derivation.faults.append(("task-missing", error.problems[0]))
     except RedbenchError as error:
         derivation.faults.append(("run-unreadable", error.problems[0]))
     except (ValueError, LookupError):  # such as counts that give a share above 1
@@ -60,8 +72,8 @@ class Derivation:
 
     def __init__(self, registry: Registry, history: History, results: Results) -> None:
         self._registry, self._history, self._results = registry, history, results
-        self.faults: list[tuple[str, str]] = []
-        self.limits: list[tuple[str, str]] = []
+        self.faults: list[tuple[FindingCode, str]] = []
+        self.limits: list[tuple[NoteCode, str]] = []
 
     def replay(self) -> None:
         run = self._results.run

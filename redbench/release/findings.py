@@ -1,13 +1,56 @@
 """What an audit reports."""
 
+from typing import Literal
+
 from attrs import frozen
 
 from redbench.records.profile import profile
+from redbench.registry.differences import Damage
+
+# Codes are stable between releases.
+FindingCode = Literal[
+    Damage,
+    "manifest-missing",
+    "event-edited",
+    "event-missing",
+    "overlap",
+    "observed-twice",
+    "first-run-edited",
+    "first-run-missing",
+    "first-run-unfinished",
+    "first-run-unrecorded",
+    "run-unreadable",
+    "run-mismatch",
+    "counts-mismatch",
+    "record-mismatch",
+    "folds-edited",
+    "claim-edited",
+    "claim-missing",
+    "claim-unfounded",
+    "history-changed",
+    "history-deleted",
+]
+NoteCode = Literal[
+    "nothing-frozen",
+    "no-git",
+    "no-history",
+    "shallow-clone",
+    "evidence-ignored",
+    "event-elsewhere",
+    "external-absent",
+    "sealed",
+    "seal-in-git",
+    "scorer-changed",
+    "claim-outdated",
+    "claim-withdrawn",
+]
+
+INSTALL_TASK = "install the package that provides its task"
 
 
 @frozen
 class Finding:
-    code: str  # stable between releases
+    code: FindingCode
     about: str | None  # the suite or claim
     message: str
     mend: str
@@ -17,7 +60,7 @@ class Finding:
 class Note:
     """What does not fail an audit: a limit of the check, or a finding that was disclosed."""
 
-    code: str
+    code: Literal[NoteCode, FindingCode]
     about: str | None
     message: str
 

@@ -1,5 +1,7 @@
 """The claim record: a verdict on one subject as one version, with its evidence."""
 
+from typing import Literal
+
 from attrs import evolve, frozen
 
 from redbench.records.digest import digest
@@ -8,6 +10,19 @@ from redbench.records.values import Figure
 from redbench.registry.manifest import Terms
 from redbench.scoring.gates import GateCheck
 from redbench.scoring.run import RunSubject
+
+ShortfallCode = Literal[
+    "version-differs",
+    "audit-failed",
+    "development-missing",
+    "development-failed",
+    "development-damaged",
+    "training-overlap",
+    "held-out-missing",
+    "held-out-failed",
+    "held-out-unfinished",
+    "attempt-elsewhere",
+]
 
 
 @frozen(kw_only=True)
@@ -63,7 +78,7 @@ class Disclosure:
 
 @frozen
 class Shortfall:
-    code: str
+    code: ShortfallCode
     text: str
 
 
