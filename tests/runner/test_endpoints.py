@@ -36,9 +36,10 @@ def test_cost_is_a_record_of_its_own(project, server):
 
 
 def test_a_local_model_is_free_and_an_unpriced_one_unknown(project, server):
-    configure(project, server, prices="")
+    other = '[[prices]]\nmodel = "other"\ninput = 1\noutput = 1\ndated = 2027-01-02'
+    configure(project, server, prices=other)
     assert metrics(project.json("run"), "cost")["usd"] == {"value": 0}
-    configure(project, server, prices="", local=False)
+    configure(project, server, prices=other, local=False)
     assert "no price" in metrics(project.json("run"), "cost")["usd"]["not_observed"]
     assert "has no price" in project.cli("run", "--max-usd", "1", exit=1).stderr
     assert "no subject has a local endpoint" in project.cli("run", "--local-only", exit=1).stderr
