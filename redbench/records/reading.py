@@ -16,6 +16,12 @@ from redbench.records.errors import InputError
 
 MAX_LINE_CHARS = 64 * 2**20
 MAX_DOCUMENT_CHARS = 512 * 2**20
+# What text that was copied from a page brings along.
+_PASTED = {
+    "\N{NO-BREAK SPACE}": "; that is a no-break space, so type a plain one",
+    "\N{LEFT DOUBLE QUOTATION MARK}": "; that is a curly quote, so type a straight one",
+    "```": "; remove the Markdown code fence",
+}
 
 
 def shown(path: Path) -> str:
@@ -65,7 +71,9 @@ def parse_toml(text: str, where: str) -> dict[str, Any]:
     try:
         return tomli.loads(text)
     except (ValueError, RecursionError) as error:
-        raise InputError(f"{where}: not valid TOML: {error}") from None
+        at = getattr(error, "pos", len(text))
+        mend = next((m for start, m in _PASTED.items() if text.startswith(start, at)), "")
+        raise InputError(f"{where}: not valid TOML: {error}{mend}") from None
 
 
 def read_json(path: Path) -> Any:
