@@ -98,7 +98,10 @@ class RunTables:
             kinds.setdefault(self._run.arms[row.arm].stage or tasks[row.suite], []).append(row)
         for task, rows in kinds.items():
             headline = list(dict.fromkeys(name for row in rows for name in row.headline))
-            if names := [name for name in headline if _observed(rows, name)] or headline[:1]:
+            shown = [name for name in headline if _observed(rows, name)] or headline[:1]
+            # A model's verdicts stand apart, where no lack of room can drop them.
+            judged = [name for name in shown if any(name in row.model_judged for row in rows)]
+            for names in filter(None, ([name for name in shown if name not in judged], judged)):
                 # The fullest table that fits: intervals go first, then the last columns.
                 choices = [
                     (names, names),
@@ -121,7 +124,8 @@ class RunTables:
             for row in rows
             if row.skipped
         ]
-        return self._table(f"Accuracy of {task}, with 95% intervals", rows, columns, notes)
+        title = f"{'Judged accuracy' if judged else 'Accuracy'} of {task}, with 95% intervals"
+        return self._table(title, rows, columns, notes)
 
     def _structure(self) -> Table:
         rows = self._records["structure"].rows

@@ -129,7 +129,7 @@ def test_a_later_stage_outside_a_staged_plan(quiz, server, builtin):
     quiz.freeze()
     quiz.builtin(builtin, server.toml(embedding_model="embedder"))
     said = quiz.project.cli("run", "--subject", "mine", exit=2).stderr
-    assert f"{builtin} is a later stage" in said
+    assert "subject mine is a later stage" in said
     assert not server.requests
 
 

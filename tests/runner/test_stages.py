@@ -1,3 +1,5 @@
+import json
+import re
 from pathlib import Path
 
 import pytest
@@ -200,3 +202,22 @@ def test_the_built_in_plans_need_only_an_endpoint_and_models(project):
             ("tiny-chat", 41, 0),
         ]
         assert project.json("run", "quick", *models)["accuracy"]["rows"][0]["suite"] == "news"
+
+
+def test_the_summary_of_a_judged_plan_shows_the_judged_figures(project):
+    def reply(body):
+        if "relations" in str(body.get("response_format")):
+            return Say('{"entities": [{"name": "Lisbon", "type": "location"}], "relations": []}')
+        if body["model"] != "judge":
+            return Say("Lisbon")
+        exhibit = json.loads(body["messages"][-1]["content"])
+        right = "Marchetti" in exhibit["answer"] or "Lisbon" in exhibit.get("context", "")
+        words = ("WRONG", "CORRECT") if "gold" in exhibit else ("UNSUPPORTED", "SUPPORTED")
+        return Say(words[right])
+
+    with Loopback(reply, models=("tiny", "embedder", "judge")) as server:
+        models = ["--model", "tiny", "--embedder", "embedder", "--judge", "judge"]
+        printed = project.cli("run", "full", "--endpoint", server.url, *models).stdout
+    assert "Judged accuracy of answers" in printed
+    assert re.search(r"faithfulness\n.* 1\.000", printed)
+    assert "Model-judged by judge: correctness, faithfulness." in printed
