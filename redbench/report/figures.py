@@ -7,11 +7,16 @@ UNKNOWN = "-"
 
 def share(figure: Figure | None, *, interval: bool = True) -> str:
     if isinstance(figure, Estimate):
-        ends = "-".join(
-            f"{end:.2f}".removeprefix("0").replace("1.00", "1") for end in (figure.low, figure.high)
-        )
-        return f"{figure.value:.3f} ({ends})" if interval else f"{figure.value:.3f}"
+        short = "-".join("1" if float(end) == 1 else end.removeprefix("0") for end in ends(figure))
+        return f"{figure.value:.3f} ({short})" if interval else f"{figure.value:.3f}"
     return amount(figure)
+
+
+def ends(figure: Estimate) -> tuple[str, str]:
+    """Two decimals, or three where two would no longer hold the value."""
+    holds = round(figure.low, 2) <= round(figure.value, 3) <= round(figure.high, 2)
+    digits = 2 if holds else 3
+    return f"{figure.low:.{digits}f}", f"{figure.high:.{digits}f}"
 
 
 def amount(figure: Figure | None) -> str:

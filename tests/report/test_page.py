@@ -121,6 +121,29 @@ def test_past_a_limit_the_worst_cases_stay(rivals, browse, monkeypatch, limit, m
     expect(page.locator("#cases .lead")).to_contain_text("the worst 3 of 40 cases")
 
 
+def test_what_is_cut_from_a_long_case_is_counted(project, browse):
+    body = "names = [f'Extra{n}' for n in range(205)]"
+    set_up(project, cases={"long": {"text": "Ada " + "x" * 50_003, "entities": people("Ada")}})
+    code = (project.root / "pipeline.py").read_text()
+    project.write(
+        "pipeline.py", code.replace("    return", f"    if 'xxx' in text: {body}\n    return")
+    )
+    project.cli("run")
+    page = browse()
+    ids(page).click()
+    expect(page.locator(".passage .dim")).to_have_text("… and 7 more characters")
+    expect(page.locator(".findings .dim").last).to_have_text("and 5 more")
+
+
+def test_a_long_table_is_cut(project, rivals, browse):
+    rivals.suite(count=1_005)
+    rivals.run("r", old="knows = 0", new="knows = 1005")
+    project.cli("compare", "r:old", "r:new", "--out", "gain.json")
+    page = browse("gain.json")
+    expect(page.locator(".long tbody tr")).to_have_count(1_000)
+    expect(page.locator("main")).to_contain_text("And 5 more lines")
+
+
 def test_markup_stays_text(project, browse):
     body = f"names.append({MARKUP!r})\nif 'Flo' in text:\n    raise ValueError({MARKUP!r})"
     hostile = {

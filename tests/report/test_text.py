@@ -1,6 +1,7 @@
 from pipelines import set_up
 
-from redbench.report.figures import duration, size
+from redbench.records.values import Estimate
+from redbench.report.figures import duration, share, size
 from redbench.report.table import Table, as_markdown, as_text
 
 
@@ -37,6 +38,15 @@ def test_text_stays_text():
         "東京                 22",
     ]
     assert "| \\\\x1b\\[2J\\[red\\]\\<b\\>\\|@\u2060me | 1 |" in as_markdown(table)
+
+
+def test_an_interval_is_spelt_so_that_it_holds_its_value():
+    def spelt(value, low, high):
+        return share(Estimate(value=value, low=low, high=high, n=9, method="any"))
+
+    assert spelt(0.947, 0.6303, 0.9987) == "0.947 (.63-1)"
+    assert spelt(0.837, 0.8358, 0.8384) == "0.837 (.836-.838)"
+    assert spelt(0.999, 0.9981, 0.9999) == "0.999 (.998-1)"
 
 
 def test_units():
