@@ -71,16 +71,20 @@ def parse_toml(text: str, where: str) -> dict[str, Any]:
     try:
         return tomli.loads(text)
     except (ValueError, RecursionError) as error:
-        at = getattr(error, "pos", len(text))
-        mend = next((m for start, m in _PASTED.items() if text.startswith(start, at)), "")
+        mend = _pasted(text, getattr(error, "pos", len(text)))
         raise InputError(f"{where}: not valid TOML: {error}{mend}") from None
+
+
+def _pasted(text: str, at: int) -> str:
+    return next((mend for start, mend in _PASTED.items() if text.startswith(start, at)), "")
 
 
 def read_json(path: Path) -> Any:
     try:
         return orjson.loads(read_text(path))
     except orjson.JSONDecodeError as error:
-        raise InputError(f"{shown(path)}:{error.lineno}: not valid JSON: {error.msg}") from None
+        fault = f"not valid JSON: {error.msg}{_pasted(error.doc, error.pos)}"
+        raise InputError(f"{shown(path)}:{error.lineno}: {fault}") from None
 
 
 def read_json_lines(path: Path) -> Iterator[tuple[int, Any]]:
@@ -89,10 +93,9 @@ def read_json_lines(path: Path) -> Iterator[tuple[int, Any]]:
         try:
             yield number, orjson.loads(line)
         except orjson.JSONDecodeError as error:
-            raise InputError(
-                f"{shown(path)}:{number}: not valid JSON at column {error.pos + 1}: {error.msg};"
-                " write one whole JSON object on each line"
-            ) from None
+            fault = f"not valid JSON at column {error.pos + 1}: {error.msg}"
+            mend = _pasted(line, error.pos) or "; write one whole JSON object on each line"
+            raise InputError(f"{shown(path)}:{number}: {fault}{mend}") from None
 
 
 @contextmanager

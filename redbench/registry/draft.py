@@ -1,6 +1,6 @@
 """A suite as it stands in its folder, checked for freezing."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from itertools import chain
 from pathlib import Path
 
@@ -10,7 +10,7 @@ from redbench.records.cache import cache_folder
 from redbench.records.errors import InputError, choices
 from redbench.records.git import git
 from redbench.records.reading import shown
-from redbench.records.text import counted
+from redbench.records.text import counted, fold
 from redbench.records.writing import replace_file
 from redbench.registry.cases import CaseReader, case_files, input_keys
 from redbench.registry.layout import SUITE_FILE, Registry
@@ -122,7 +122,19 @@ def gold_problems(reader: CaseReader) -> list[str]:
         f"{reader.place(entry.id)}: {problem}"
         for entry in reader.entries
         for problem in reader.task.problems(entry.case)
-    ]
+    ] + list(group_problems(reader))
+
+
+def group_problems(reader: CaseReader) -> Iterator[str]:
+    """A group that is spelt in two ways would count twice, and could be split."""
+    firsts = {entry.case.group: entry.id for entry in reversed(reader.entries) if entry.case.group}
+    spellings: dict[str, str] = {}
+    for group, case_id in firsts.items():
+        if (other := spellings.setdefault(fold(group), case_id)) != case_id:
+            yield (
+                f"{reader.place(case_id)}: group: differs from that at {reader.place(other)} only"
+                " in letter case or spacing; spell the two alike, or rename one"
+            )
 
 
 def draft_notes(draft: Draft) -> list[str]:

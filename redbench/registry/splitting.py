@@ -13,7 +13,7 @@ from redbench.records.errors import InputError, Refusal
 from redbench.records.reading import read_lines, shown
 from redbench.records.writing import new_folder, replace_file
 from redbench.registry.cases import CaseReader, case_files, input_key, is_toml, stem_id
-from redbench.registry.draft import apply_external, read_cases
+from redbench.registry.draft import apply_external, group_problems, read_cases
 from redbench.registry.layout import Registry, files_under, find_registry
 from redbench.registry.ledger import locked
 from redbench.registry.rules import History
@@ -63,6 +63,8 @@ def split(
 
 def choose_held_out(reader: CaseReader, share: float, seed: int) -> set[str]:
     """Take whole clusters in the order of their seeded hash, while that nears the share."""
+    if problems := list(group_problems(reader)):
+        raise InputError(*problems)
     tied = clusters(reader.task, reader.entries)
     if len(tied) < 2:
         raise InputError(f"{shown(reader.folder)}: a split needs two independent cases; add more")

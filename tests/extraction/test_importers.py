@@ -375,3 +375,19 @@ def test_conll_spans_cover_exactly_the_tagged_tokens(read, rows):
     spans = sorted(span for entity in one["entities"] for span in entity["spans"])
     covered = " ".join(one["text"][start:end] for start, end in spans)
     assert covered.split() == [token for token, tag in rows if tag != "O"]
+
+
+def test_offsets_as_pandas_and_spreadsheets_write_them(read):
+    placed = [{"name": "Ivo", "type": "person", "spans": [[0, 3]]}]
+    line = {"text": "Ivo left.", "entities": [{"type": "person", "start": 0.0, "end": 3.0}]}
+    assert read("jsonl", [line]).cases[0]["entities"] == placed
+    sheet = "text,type,start,end\nIvo left.,person,0,\uff13\n"
+    assert read("csv", sheet).cases[0]["entities"] == placed
+    with pytest.raises(InputError, match="data:3: start: '#N/A' is no offset"):
+        read("csv", sheet + ",person,#N/A,3\n")
+
+
+def test_brat_with_decomposed_accents_and_old_line_ends(read, tmp_path):
+    (tmp_path / "f.txt").write_bytes("Hi.\rZoë left.".encode())
+    (case,) = read("brat", "T1\tperson 4 7\tZoe\u0308\n").cases
+    assert (case["text"], case["entities"][0]["spans"]) == ("Hi.\nZoë left.", [[4, 7]])

@@ -197,3 +197,19 @@ def test_external_cases_stay_out_of_git(project):
     assert "cases/s/cases.jsonl" in project.git("ls-files")
     project.suite("s", texts(a=SECRET), extra="external = true")
     assert "git already tracks" in develop(project, "s").stdout
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "cause"),
+    [
+        ("b.toml", 'text =\u00a0"Hi."', "no-break space"),
+        ("b.jsonl", '```json\n{"id": "b", "text": "Hi."}\n```', "code fence"),
+        ("b.jsonl", '{"id": "Zoë é", \u201ctext": "Hi."}', "curly quote"),
+        ("b.toml", 'text = "Hi."\ngroup = "KORVA "', "only in letter case or spacing"),
+    ],
+)
+def test_a_slip_that_is_hard_to_see_is_named(project, name, text, cause):
+    project.suite("s", {"a": {"text": "Rain.", "group": "korva"}})
+    project.write(f"cases/s/{name}", text)
+    for verb in (("freeze", "s", "--partition", "development"), ("split", "s", "--held-out", 0.5)):
+        assert cause in " ".join(project.cli(*verb, exit=2).stderr.split())

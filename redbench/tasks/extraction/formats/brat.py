@@ -3,6 +3,7 @@
 import re
 from bisect import bisect_left
 from pathlib import Path
+from unicodedata import normalize
 
 from attrs import evolve, frozen
 
@@ -35,7 +36,11 @@ class _Mention:
 
     def fits(self, text: str) -> bool:
         covered = " ".join(text[start:end] for start, end in self.pieces)
-        return covered.split() == self.quoted.split()
+        return _words(covered) == _words(self.quoted)
+
+
+def _words(text: str) -> list[str]:
+    return normalize("NFC", text).split()
 
 
 def import_brat(source: ImportSource) -> Imported:
@@ -70,7 +75,7 @@ def _text_files(path: Path) -> list[Path]:
 
 def _read_case(path: Path, collector: Collector) -> ExtractionCase:
     saved = read_text(path, newline="")
-    text = saved.replace("\r\n", "\n")
+    text = saved.replace("\r\n", "\n").replace("\r", "\n")
     labels = path.with_suffix(".ann")
     if not labels.exists():
         collector.note(shown(path), "Texts without an .ann file kept as ungraded")
@@ -96,7 +101,7 @@ def _entity(mention: _Mention, text: str, collector: Collector) -> Entity:
             f"{mention.where}: the offsets cover {text[start:end][:60]!r}, not"
             f" {mention.quoted[:60]!r}; use the text as it was labelled, or correct the offsets"
         )
-    aliases = () if text[start:end].split() == mention.quoted.split() else (text[start:end],)
+    aliases = () if _words(text[start:end]) == _words(mention.quoted) else (text[start:end],)
     collector.note(mention.where, "Mentions in pieces widened to one span", len(aliases))
     return Entity(
         name=mention.quoted,

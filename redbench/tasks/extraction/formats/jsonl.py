@@ -91,7 +91,9 @@ def _entity(item: Any, collector: Collector, where: str) -> Any:
 
 def _place(entity: dict[str, Any], text: Any, where: str) -> None:
     """Turn `start` and `end` into a span, which also gives the name if there is none."""
-    start, end = entity.pop("start", None), entity.pop("end", None)
+    given = entity.pop("start", None), entity.pop("end", None)
+    # pandas writes 14.0 in a column that has gaps.
+    start, end = (int(at) if type(at) is float and at.is_integer() else at for at in given)
     if type(start) is not int or type(end) is not int or "spans" in entity:
         raise InputError(f"{where}: give start and end as whole numbers, or else spans")
     entity["spans"] = [[start, end]]

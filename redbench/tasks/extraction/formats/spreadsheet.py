@@ -119,12 +119,17 @@ def _take_gold(row: _Row, case: dict[str, Any], where: str) -> None:
             entity["aliases"] = split_cell(row["aliases"])
         for key in ("start", "end"):
             if cell := row.get(key):
-                whole = re.fullmatch(r"([0-9]{1,12})(?:[.,]0{1,2})?", cell)
-                entity[key] = int(whole[1]) if whole else cell
+                entity[key] = _offset(cell, f"{where}: {key}")
         case.setdefault("entities", []).extend([entity] if entity else [])
     if "target" in row:
         link = {key: row[key] for key in ("subject", "relation", "target") if row.get(key)}
         case.setdefault("relations", []).extend([link] if link else [])
+
+
+def _offset(cell: str, where: str) -> int:
+    if not (whole := re.fullmatch(r"(\d{1,12})(?:[.,]0{1,2})?", cell)):
+        raise InputError(f"{where}: {cell[:40]!r} is no offset; write a whole number, such as 14")
+    return int(whole[1])
 
 
 def _listed(cell: str, level: str, where: str) -> list[Any]:
