@@ -1,10 +1,16 @@
 """One metered call, as the journal keeps it."""
 
+import secrets
 from typing import Literal
 
 from attrs import frozen
 
 Kind = Literal["chat", "embedding"]
+
+
+def new_token() -> str:
+    """Return a key for the gateway, which tells by it whose call it is."""
+    return f"redbench-{secrets.token_hex(16)}"
 
 
 @frozen

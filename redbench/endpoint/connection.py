@@ -59,9 +59,9 @@ class Connection:
                 self._gateway = await Gateway(self.endpoint).start()
         return self._gateway
 
-    def revoke(self, token: str) -> None:
+    def revoke(self, token: str, meter: Meter) -> None:
         if self._gateway:
-            self._gateway.revoke(token)
+            self._gateway.revoke(token, meter)
 
     def complete(self, kind: Kind, body: dict[str, Any]) -> dict[str, Any]:
         """Return the request as it is really sent."""

@@ -1,6 +1,5 @@
 """A loopback server through which a subject in any language reaches its endpoint, metered."""
 
-import secrets
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any, Self
 
@@ -47,14 +46,15 @@ class Gateway:
             trial.meter.close()
         await self._runner.cleanup()
 
-    def admit(self, meter: "Meter") -> str:
-        """Return a new token, whose calls go to `meter`."""
-        token = f"redbench-{secrets.token_hex(16)}"
-        self._trials[token] = _Trial(meter)
-        return token
+    def admit(self, token: str, meter: "Meter") -> None:
+        """Send the token's calls to `meter` from now on."""
+        if token not in self._trials or self._trials[token].meter is not meter:
+            self._trials[token] = _Trial(meter)
 
-    def revoke(self, token: str) -> None:
-        self._trials.pop(token, None)
+    def revoke(self, token: str, meter: "Meter") -> None:
+        """End a token, unless it has passed on to another meter."""
+        if token in self._trials and self._trials[token].meter is meter:
+            del self._trials[token]
 
     async def _handle(self, request: web.BaseRequest) -> web.StreamResponse:
         trial = self._trials.get(request.headers.get("Authorization", "").rpartition(" ")[2])
@@ -65,7 +65,8 @@ class Gateway:
             models = [{"id": name, "object": "model"} for name in self._models]
             return web.json_response({"object": "list", "data": models})
         if request.method != "POST" or request.path not in _KINDS:
-            return _error(404, f"the gateway serves {', '.join(_KINDS)} and /v1/models")
+            # No slashes: a failure's message loses whatever looks like a path.
+            return _error(404, "the gateway serves only chat completions, embeddings and models")
         try:
             payload = await request.clone(client_max_size=MAX_REQUEST_BYTES).read()
             body = orjson.loads(payload)
@@ -117,7 +118,9 @@ async def _forward(
 
 
 def _passed_on(fault: EndpointFault) -> web.Response:
-    status = fault.status if fault.status and fault.status >= 400 else 502
+    status = fault.status or 0
+    if status < 400:
+        status = 400 if fault.code == "context_overflow" else 502
     is_json = fault.body.startswith(b"{")
     body = fault.body if is_json else _error_body(f"the endpoint {fault}")
     # The retries are spent. A client's own would add waits that count as the subject's time.

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import orjson
 from attrs import Factory, define
 
-from redbench.endpoint.call import Attempt, Call, Completion, Kind
+from redbench.endpoint.call import Attempt, Call, Completion, Kind, new_token
 from redbench.endpoint.clock import Span, Stopwatch
 from redbench.endpoint.config import public_name
 from redbench.endpoint.errors import EndpointFault, excerpt
@@ -50,6 +50,7 @@ class Meter:
         self._waiting = 0
         self._held_since: float | None = None
         self._token: str | None = None
+        self._admitted: set[str] = set()
         self._closed = False
 
     @property
@@ -101,20 +102,26 @@ class Meter:
             raise fault
         return vectors
 
-    async def access(self) -> dict[str, Any]:
-        """Return what a subject needs to reach the endpoint through the gateway."""
+    async def access(self, token: str | None = None) -> dict[str, Any]:
+        """Return what a subject needs to reach the endpoint through the gateway.
+
+        A given token, which is a worker's, leads here beside this meter's own.
+        """
         gateway = await self._connection.gateway()
-        self._token = self._token or gateway.admit(self)
+        if token is None:
+            token = self._token = self._token or new_token()
+        gateway.admit(token, self)
+        self._admitted.add(token)
         endpoint = self._connection.endpoint
         optional = {"embedding_model": endpoint.embedding_model, "dimensions": endpoint.dimensions}
         given = {name: value for name, value in optional.items() if value is not None}
-        return {"url": gateway.url, "model": endpoint.model, "api_key": self._token, **given}
+        return {"url": gateway.url, "model": endpoint.model, "api_key": token, **given}
 
     def close(self) -> None:
-        """Revoke the token, and record the calls in flight as abandoned."""
+        """Revoke the tokens, and record the calls in flight as abandoned."""
         self._closed = True
-        if self._token:
-            self._connection.revoke(self._token)
+        for token in self._admitted:
+            self._connection.revoke(token, self)
         for flight in list(self._flights):
             self._abandon(flight)
             if flight.task:
@@ -143,6 +150,7 @@ class Meter:
             while True:
                 try:
                     await wire.attempt(kind, payload, flight.reading, flight.watch, relay)
+                    flight.reading.check_prompt(sent)
                     break
                 except EndpointFault as fault:
                     self._note(body, fault)

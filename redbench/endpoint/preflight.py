@@ -10,6 +10,7 @@ import httpx
 import orjson
 from httpx_aiohttp import AiohttpTransport
 
+from redbench.endpoint.call import Completion
 from redbench.endpoint.errors import EndpointFault, excerpt
 from redbench.endpoint.reading import gist, status_fault
 from redbench.endpoint.wire import Wire
@@ -20,7 +21,7 @@ if TYPE_CHECKING:
 
 _PROBE_S = 20.0
 _QUESTION = [{"role": "user", "content": "Reply with the one word: ready"}]
-_TOKEN_LIMITS = (16, 4096)  # the second is for a model that reasons before it answers
+_TIGHT, _ROOMY = 16, 4096  # token limits; the second is for a model that reasons before it answers
 _MENDS = {
     "unreachable": "start the server, or correct url",
     "untrusted": "correct url, or name its authority's certificate in SSL_CERT_FILE",
@@ -137,15 +138,14 @@ def _at(document: Any, *path: str) -> Any:
 
 
 async def _check_completion(connection: "Connection") -> None:
-    meter = connection.meter()
-    for limit in _TOKEN_LIMITS:
+    for limit in (_TIGHT, _ROOMY):
         try:
-            completion = await meter.chat(_QUESTION, max_tokens=limit)
+            completion = await _ask(connection, limit)
         except EndpointFault as fault:
-            if fault.status != 400 or "max_completion_tokens" not in fault.message:
-                raise
-            connection.token_limit_field = "max_completion_tokens"  # OpenAI's reasoning models
-            completion = await meter.chat(_QUESTION, max_tokens=limit)
+            # OpenAI's reasoning models may answer 400 where others stop at the limit.
+            if fault.code == "rejected" and "max_tokens" in fault.message and limit < _ROOMY:
+                continue
+            raise
         if completion.text.strip():
             return
         if completion.finish_reason != "length":
@@ -155,6 +155,17 @@ async def _check_completion(connection: "Connection") -> None:
         f"sent an empty one (finish_reason: {completion.finish_reason});"
         " check the model and its chat template",
     )
+
+
+async def _ask(connection: "Connection", limit: int) -> Completion:
+    meter = connection.meter()
+    try:
+        return await meter.chat(_QUESTION, max_tokens=limit)
+    except EndpointFault as fault:
+        if fault.status != 400 or "max_completion_tokens" not in fault.message:
+            raise
+    connection.token_limit_field = "max_completion_tokens"  # OpenAI's reasoning models
+    return await meter.chat(_QUESTION, max_tokens=limit)
 
 
 async def _check_embedding(connection: "Connection") -> int:

@@ -14,6 +14,8 @@ from redbench.endpoint.errors import EndpointFault, excerpt
 _OVERFLOW = re.compile(
     r"context[ _](size|length|window)|(prompt|input).{0,30} too l(ong|arge)", re.I
 )
+# Ollama keeps half of its context or more. Its early versions left cached tokens out of the count.
+_FEWEST_KEPT_TOKENS = 1000
 _STATUS_CODES = {
     401: "unauthorized",
     402: "unpaid",
@@ -35,6 +37,7 @@ class Reading:
     vectors: list[Any] = Factory(list)
     answered: bool = False  # text, a tool call or a refusal
     reasoned: bool = False
+    from_ollama: bool = False
     finish_reason: str | None = None
     input_tokens: int | None = None
     output_tokens: int | None = None
@@ -62,6 +65,17 @@ class Reading:
             message = f"sent something other than a {kind} reply: {gist(data)}"
             raise EndpointFault("bad_reply", message, status=200) from None
 
+    def check_prompt(self, request: dict[str, Any]) -> None:
+        """Raise if Ollama dropped part of the prompt, which only its count of tokens shows."""
+        if not self.from_ollama or (tokens := self.input_tokens or 0) < _FEWEST_KEPT_TOKENS:
+            return
+        if (words := _words(request)) > tokens:  # a word takes at least one token
+            message = (
+                f"cut the prompt short: it read {tokens:,} tokens of {words:,} words;"
+                " raise OLLAMA_CONTEXT_LENGTH on the server, or send less"
+            )
+            raise EndpointFault("context_overflow", message, status=200)
+
     def _hear(self, choice: Any, message: Any) -> None:
         text = message.get("content") or ""
         if type(text) is list:
@@ -78,6 +92,7 @@ class Reading:
     def _count(self, kind: Kind, document: Any) -> None:
         if not (usage := document.get("usage")):
             return
+        self.from_ollama = document.get("system_fingerprint") == "fp_ollama"
         # No prompt is empty, so a server that reports 0 did not count.
         self.input_tokens = _tokens(usage.get("prompt_tokens")) or None
         if self.input_tokens:
@@ -87,6 +102,15 @@ class Reading:
             self.cached_tokens = _tokens(prompt.get("cached_tokens"))
         if (usage.get("completion_tokens_details") or {}).get("reasoning_tokens"):
             self.reasoned = True
+
+
+def _words(request: dict[str, Any]) -> int:
+    """Count a prompt's words, without earlier replies, whose reasoning a template may drop."""
+    return sum(
+        len(message["content"].split())
+        for message in request.get("messages") or ()
+        if message.get("role") != "assistant" and type(message.get("content")) is str
+    )
 
 
 def _tokens(value: Any) -> int | None:

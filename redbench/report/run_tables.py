@@ -199,6 +199,8 @@ def speed_notes(rows: Sequence[Any]) -> Iterator[str]:
     """Yield what the times of these rows leave out."""
     if blank := sum(row.blank for row in rows):
         yield f"No sample from {counted(blank, 'empty answer')} where something was to be found."
+    if reused := sum(row.reused for row in rows):
+        yield f"No sample from {counted(reused, 'answer')} that came from a cache."
     if lagged := sum(row.lagged_calls for row in rows):
         yield f"No sample from {counted(lagged, 'call')} that redbench was too busy to time."
     if any(_lags(row) for row in rows):

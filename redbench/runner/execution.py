@@ -5,6 +5,8 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
+import attrs
+
 from redbench.records.text import counted
 from redbench.runner.attempt import Attempt, placed
 from redbench.runner.graphs import Graphs
@@ -37,6 +39,7 @@ class Execution:
         self._stop: Stop | None = None
         self._priming: defaultdict[tuple[int, str, str], asyncio.Lock] = defaultdict(asyncio.Lock)
         self._primed: set[tuple[int, str, str]] = set()
+        self._chatted: set[tuple[int, str, str]] = set()  # the cases that each arm asked a model
 
     def replay(self, trial: Trial) -> None:
         """Take a trial from before the run was interrupted."""
@@ -97,7 +100,10 @@ class Execution:
             )
             trial, answer = await attempt.conduct()
             if attempt.meter is not None:
-                await self._health.check(rig.links[subject], attempt.meter)
+                gave_up_s = None if trial.timed else rig.job.subjects[subject].timeout_s
+                await self._health.check(rig.links[subject], attempt.meter, gave_up_s)
+                if trial.timed and not trial.calls and _case_of(trial) in self._chatted:
+                    trial = attrs.evolve(trial, reused=True)  # from the subject's own cache
             if attempt.judge is not None and rig.judge is not None:
                 await self._health.check(rig.judge, attempt.judge)
             for key, value in trial.loaded.items():
@@ -120,6 +126,8 @@ class Execution:
 
     def _count(self, trial: Trial, *, earlier: bool = False) -> None:
         self.done += 1
+        if trial.calls and any(call.kind == "chat" for call in trial.calls):
+            self._chatted.add(_case_of(trial))
         self._skips.add(trial)
         self._feeds.add(trial)
         self._budget.add(trial, earlier=earlier)
@@ -133,3 +141,7 @@ class Execution:
             if synced != self.done:  # against a power cut; in a thread, so that no trial waits
                 synced = self.done
                 await asyncio.to_thread(self._journal.sync)
+
+
+def _case_of(trial: Trial) -> tuple[int, str, str]:
+    return trial.arm, trial.suite, trial.case

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from redbench.endpoint.meter import Meter
 
 MAX_FAULTS_IN_A_ROW = 10
+LEAST_PATIENCE_S = 30.0  # for the preflight after a timeout
 
 
 class Stop(Exception):
@@ -29,23 +30,33 @@ class Health:
         self._probes: dict[Link, asyncio.Task[str | None]] = {}
         self._streaks: Counter[Link] = Counter()
 
-    async def check(self, link: Link, meter: "Meter") -> None:
+    async def check(self, link: Link, meter: "Meter", gave_up_s: float | None = None) -> None:
+        """`gave_up_s` is the subject's time limit, if the trial gave no usable answer."""
         if meter.fault is None and not (meter.calls and all(call.blank for call in meter.calls)):
             self._streaks[link] = 0
+            # To a subject that gives up first, a hung endpoint looks like a slow one.
+            if gave_up_s and any(call.fault == "abandoned" for call in meter.calls):
+                await self._require(link, max(gave_up_s, LEAST_PATIENCE_S))
             return
-        if link not in self._probes or self._probes[link].done():
-            self._probes[link] = asyncio.create_task(_probe(link))
-        if problem := await self._probes[link]:
-            raise Stop(f"the endpoint has stopped working: {problem}")
+        await self._require(link, None)
         self._streaks[link] += 1
         if self._streaks[link] > MAX_FAULTS_IN_A_ROW:
             last = meter.fault or "gave empty replies"
             raise Stop(f"the endpoint failed {MAX_FAULTS_IN_A_ROW} trials in a row: it {last}")
 
+    async def _require(self, link: Link, within_s: float | None) -> None:
+        if link not in self._probes or self._probes[link].done():
+            self._probes[link] = asyncio.create_task(_probe(link, within_s))
+        if problem := await self._probes[link]:
+            raise Stop(f"the endpoint has stopped working: {problem}")
 
-async def _probe(link: Link) -> str | None:
+
+async def _probe(link: Link, within_s: float | None) -> str | None:
     try:
-        await link.connection.preflight()
+        await asyncio.wait_for(link.connection.preflight(), within_s)
+    except TimeoutError:
+        url = link.connection.endpoint.url
+        return f"endpoint {url}: its preflight did not end within {within_s:g} s; check the server"
     except Refusal as refusal:
         return str(refusal)
     return None

@@ -14,6 +14,10 @@ from redbench.scoring.rows import Cell, Row, Tally
 from redbench.scoring.run import Served
 from redbench.scoring.trial import Trial
 
+_UNSEEN = NotObserved(
+    "no call reached the gateway: the subject made none, has a cache or uses a URL of its own"
+)
+
 
 @frozen(kw_only=True)
 class CostRow(Row):
@@ -103,7 +107,12 @@ class CostTally(Tally):
     def rows(self, head: dict[str, Any]) -> list[CostRow]:
         metrics = self._subject.metrics()
         if self._reused:  # or the arm would look cheaper than it is
-            metrics = dict.fromkeys(metrics, NotObserved("answers were reused from an earlier run"))
+            metrics = dict.fromkeys(
+                metrics, NotObserved("answers were reused, so the bill is too low")
+            )
+        elif metrics["calls"] == Value(0) and "builtin" not in self.cell.subject.config:
+            # It may have paid for calls that went round the gateway.
+            metrics |= dict.fromkeys(("input_tokens", "output_tokens", "usd"), _UNSEEN)
         if self.cell.suite.judge_prompts:
             metrics |= {f"judge_{name}": value for name, value in self._judge.metrics().items()}
         return [CostRow(**head, metrics=metrics)]

@@ -29,7 +29,7 @@ class Trial:
     answer: Json = None
     observed: dict[str, Json] = Factory(dict)
     blank: bool = False  # empty, although something was to be found
-    reused: bool = False  # taken from an earlier run: no speed sample, and no repeat
+    reused: bool = False  # from an earlier run or the subject's cache: no sample, and no repeat
     counts: Counts = Factory(dict)
     slices: dict[str, Counts] = Factory(dict)
     structure: Counts | None = None

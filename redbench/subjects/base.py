@@ -86,5 +86,12 @@ class Driver:
         return text
 
 
-async def with_endpoint(request: Request, meter: "Meter | None") -> Request:
-    return request if meter is None else {**request, "endpoint": await meter.access()}
+async def with_endpoint(
+    request: Request, meter: "Meter | None", token: str | None = None
+) -> Request:
+    return request if meter is None else {**request, "endpoint": await meter.access(token)}
+
+
+def openai_variables(access: dict[str, Any]) -> dict[str, str]:
+    """Return the variables that lead an unconfigured OpenAI client to the gateway."""
+    return {"OPENAI_BASE_URL": access["url"], "OPENAI_API_KEY": access["api_key"]}

@@ -13,7 +13,7 @@ import orjson
 
 from redbench.records.cache import scratch_folder
 from redbench.subjects import replies
-from redbench.subjects.base import Driver, Request, with_endpoint
+from redbench.subjects.base import Driver, Request, openai_variables, with_endpoint
 from redbench.subjects.config import Subject
 from redbench.subjects.identity import declared_files, find_program, named_file
 from redbench.subjects.replies import Fault, Progress
@@ -62,8 +62,7 @@ class CommandDriver(Driver):
     ) -> Reply:
         request, env = await with_endpoint(request, meter), dict(self._env)
         if meter:
-            access = request["endpoint"]
-            env |= {"OPENAI_BASE_URL": access["url"], "OPENAI_API_KEY": access["api_key"]}
+            env |= openai_variables(request["endpoint"])
         watch = _Watch(Progress(interrupt, self._hidden))
         with ExitStack() as folders:
             if self.subject.cache == "COLD_UNIQUE":

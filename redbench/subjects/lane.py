@@ -20,8 +20,15 @@ _HEADER_BYTES = 2**20  # beside the answer, a result lists modules
 
 class Lane:
     def __init__(
-        self, supervisor: Supervisor, argv: Sequence[str], cwd: Path, env: Mapping[str, str]
+        self,
+        supervisor: Supervisor,
+        argv: Sequence[str],
+        cwd: Path,
+        env: Mapping[str, str],
+        token: str | None = None,
     ) -> None:
+        # For a client that the worker keeps: its calls count for whichever request it is serving.
+        self.token = token
         self.usable = True
         self.answered = 0.0  # by time.monotonic()
         self._loop = asyncio.get_running_loop()

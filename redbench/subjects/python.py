@@ -10,9 +10,10 @@ from typing import TYPE_CHECKING, Any
 import orjson
 from attrs import evolve
 
+from redbench.endpoint.call import new_token
 from redbench.records.errors import InputError, Refusal
 from redbench.subjects import replies
-from redbench.subjects.base import Driver, Request, with_endpoint
+from redbench.subjects.base import Driver, Request, openai_variables, with_endpoint
 from redbench.subjects.config import Subject
 from redbench.subjects.identity import content_digest, find_program
 from redbench.subjects.lane import Lane
@@ -28,6 +29,8 @@ if TYPE_CHECKING:
 _WORKER = str(Path(__file__).with_name("worker.py"))
 _LEAST_IMPORT_S = 60.0  # a short `timeout_s` is meant for trials
 _CLOSING_S = 2.0
+# Lets a module that builds a client be imported outside a run. No server has port 0.
+_NO_GATEWAY = {"url": "http://127.0.0.1:0/v1", "api_key": "none"}
 
 
 class PythonDriver(Driver):
@@ -148,7 +151,13 @@ class PythonDriver(Driver):
 
     async def _open(self, locate: Sequence[str] = ()) -> tuple[Lane, dict[str, Any], Any]:
         async with self._importing:
-            lane = Lane(self._supervisor, [str(self._python), _WORKER], self.root, self._env)
+            env, token = self._env, None
+            if self._warm_up_meter is not None:
+                token = new_token()
+                env = env | openai_variables(await self._warm_up_meter.access(token))
+            elif self.subject.endpoint is not None:
+                env = env | openai_variables(_NO_GATEWAY)
+            lane = Lane(self._supervisor, [str(self._python), _WORKER], self.root, env, token)
             limit_s = max(self.subject.timeout_s, _LEAST_IMPORT_S)
             setup = self._target.setup | {"locate": locate}
             try:
@@ -203,7 +212,12 @@ class PythonDriver(Driver):
         cwd: Path | None = None,
         interrupt: Interrupt | None = None,
     ) -> Reply:
-        request, progress = await with_endpoint(request, meter), Progress(interrupt, self._hidden)
+        if meter is not None and lane.token is not None:
+            await meter.access(lane.token)
+        # A client that is built from the first request, and kept, must get the lasting token.
+        token = lane.token if meter is self._warm_up_meter else None
+        request = await with_endpoint(request, meter, token)
+        progress = Progress(interrupt, self._hidden)
         in_step = interrupt is not None
         message = (request, cwd and os.path.abspath(cwd), in_step)
         result: dict[str, Any] = {}

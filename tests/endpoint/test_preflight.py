@@ -106,6 +106,18 @@ def test_a_reasoning_model_gets_room_to_answer(server):
     assert [request["max_tokens"] for request in server.requests] == [16, 4096]
 
 
+def test_a_reasoning_model_that_rejects_a_tight_limit_gets_room_too(server):
+    def rejection(message):
+        return Fail(400, json.dumps({"error": {"message": message}}))
+
+    too_tight = rejection("Could not finish: max_tokens or model output limit was reached.")
+    server.script(rejection("Use max_completion_tokens, not max_tokens."), too_tight)
+    preflight(server)
+    assert [request.get("max_completion_tokens") for request in server.requests] == [None, 16, 4096]
+    server.reply = too_tight
+    assert "answered 400: Could not finish" in refusal(server)
+
+
 def test_an_embedding_must_have_the_configured_width_and_some_content(server):
     settings = {"model": None, "embedding_model": "embedder"}
     assert "sent 4 dimensions, not 384" in refusal(server, dimensions=384, **settings)

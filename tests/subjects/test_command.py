@@ -72,7 +72,7 @@ def test_cache_folders(project, opened, loop, cache, seen):
 
 def test_a_subject_gets_the_gateways_token_and_never_the_key(script, monkeypatch):
     class Meter:
-        async def access(self):
+        async def access(self, token):
             return {"url": "gateway", "model": "m", "api_key": "token"}
 
     monkeypatch.setenv("OPENAI_API_KEY", "sk-real-0123")
