@@ -51,7 +51,7 @@ class History:
     """Events, indexed for the rules."""
 
     def __init__(self, events: Iterable[Event]) -> None:
-        self.events = sorted(events, key=lambda event: (event.number, event.at, event.suite))
+        self.events = sorted(events, key=_place)
         self._about: dict[str, list[Event]] = defaultdict(list)
         for event in self.events:
             self._about[event.frozen_digest].append(event)
@@ -241,6 +241,12 @@ def trespasses(history: History) -> Counter[tuple[str, str]]:
                 if early and key != event.frozen_digest:
                     found.add((key, event.suite, item))
     return Counter((key, suite) for key, suite, _ in found)
+
+
+def _place(event: Event) -> tuple[object, ...]:
+    """Two branches can write in the same second, and a claim must list their events alike."""
+    detail = getattr(event, "run_digest", None) or getattr(event, "reason", "")
+    return event.number, event.at, event.suite, event.frozen_digest, detail
 
 
 def _when(event: Event) -> tuple[str, int]:

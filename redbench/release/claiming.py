@@ -63,7 +63,7 @@ def judge(
         *_training_shortfalls(registry, subject, present, suites),
         *verdict.held_out_shortfalls(subject, version, attempts, unobserved),
     )
-    sources = {name: path for witness in carried for name, path in _files(witness.results)}
+    sources = {name: path for witness in carried for name, path in _files(witness)}
     claim = Claim(
         at=timestamp(),
         redbench_version=__version__,
@@ -108,7 +108,7 @@ def _best_run(
     latest = None
     for witness in candidates:
         for arm in _arms_of(witness, terms, present):
-            result = witness.result(terms.suite, arm, _carried_path(witness.results))
+            result = witness.result(terms.suite, arm, witness.carried_path)
             if worst(check.verdict for check in result.checks) != "NOT_RUN":
                 return witness, result
             latest = latest or (witness, result)
@@ -137,16 +137,13 @@ def _content_keys(witnesses: Iterable[Witness], present: Present) -> Iterator[st
                 yield from witness.content[name]
 
 
-def _carried_path(results: Results) -> str:
-    return f"{CARRIED}/{digest(results.run)[:12]}"
-
-
-def _files(results: Results) -> Iterator[tuple[str, Path]]:
+def _files(witness: Witness) -> Iterator[tuple[str, Path]]:
     """External cases stay out of git, and trials' kept folders are no evidence."""
+    results = witness.results
     external = {results.cases_file(s.name) for s in results.run.suites if s.spec.external}
     for name, path in files_under(results.folder).items():
         if path not in external and not name.startswith("work/") and path.name[0] != ".":
-            yield f"{_carried_path(results)}/{name}", path
+            yield f"{witness.carried_path}/{name}", path
 
 
 def _audit_shortfalls(findings: Iterable[Finding]) -> Iterator[Shortfall]:

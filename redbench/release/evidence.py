@@ -5,6 +5,7 @@ from functools import cached_property
 
 from attrs import evolve
 
+from redbench.records.digest import digest
 from redbench.records.errors import RedbenchError
 from redbench.records.reading import bulk_allocation
 from redbench.registry.events import Observed
@@ -12,6 +13,7 @@ from redbench.registry.layout import Registry
 from redbench.registry.manifest import Terms
 from redbench.registry.rules import History
 from redbench.release.audit_first_runs import intact_first_run
+from redbench.release.claims import CARRIED
 from redbench.release.record import Attempt, Result
 from redbench.release.verdict import attempts_at
 from redbench.runner.identity import differences
@@ -30,6 +32,11 @@ class Witness:
     def content(self) -> dict[str, dict[str, str]]:
         with bulk_allocation():
             return self.results.content()
+
+    @cached_property
+    def carried_path(self) -> str:
+        """Where a claim keeps its copy of the run."""
+        return f"{CARRIED}/{digest(self.results.run)[:12]}"
 
     def changes(self, name: str, claimed: RunSubject) -> list[str]:
         """Return the settings, or else the content, in which its subject is not the claimed one."""

@@ -213,6 +213,12 @@ class Partitions(RuleBasedStateMachine):
         disclosed = {one.suite for one in verdict.disclosures(here.history, "1")}
         assert disclosed == {here.held[key][0] for key in here.retired if self.aims[key][1] == "1"}
 
+    @invariant()
+    def a_claim_reads_the_same_in_any_order_of_events(self):
+        one, other = self.here.history, rules.History(reversed(self.here.events))
+        assert verdict.attempts_at(one, "1", set()) == verdict.attempts_at(other, "1", set())
+        assert verdict.disclosures(one, "1") == verdict.disclosures(other, "1")
+
 
 TestPartitions = Partitions.TestCase
 TestPartitions.settings = settings(max_examples=60, stateful_step_count=40)

@@ -42,6 +42,6 @@ def command(
         )
     finally:
         if made.name:
-            note(f"Stored in results/claims/{made.name}. Commit it; claim.md is for release notes.")
+            note(f"Stored in results/claims/{made.name}, which belongs in git.")
         else:
             note("Nothing was stored." + " --keep would store this refusal." * (not made.ready))
