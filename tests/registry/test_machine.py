@@ -213,12 +213,14 @@ class Partitions(RuleBasedStateMachine):
         disclosed = {one.suite for one in verdict.disclosures(here.history, "1")}
         assert disclosed == {here.held[key][0] for key in here.retired if self.aims[key][1] == "1"}
 
-    @invariant()
-    def a_claim_reads_the_same_in_any_order_of_events(self):
-        one, other = self.here.history, rules.History(reversed(self.here.events))
-        assert verdict.attempts_at(one, "1", set()) == verdict.attempts_at(other, "1", set())
-        assert verdict.disclosures(one, "1") == verdict.disclosures(other, "1")
-
 
 TestPartitions = Partitions.TestCase
 TestPartitions.settings = settings(max_examples=60, stateful_step_count=40)
+
+
+def test_events_of_the_same_second_have_one_order():
+    about = {"suite": "s", "frozen_digest": "d", "number": 2, "at": "2027-01-02T03:04:05Z"}
+    seen = [Observed(**about, run_digest=run, subjects={}, scorer_version=1) for run in "ab"]
+    retired = [Retired(**about, reason=reason) for reason in ("lost", "read")]
+    for events in (seen, retired):
+        assert rules.History(events).events == rules.History(reversed(events)).events == events
