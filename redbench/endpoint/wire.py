@@ -4,6 +4,7 @@ This is aiohttp without httpx above it, which would double the CPU of every call
 """
 
 import os
+import re
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
 from urllib.parse import urlsplit
@@ -36,6 +37,9 @@ class Wire:
         self._key = (endpoint.secret() or "").encode()
         # A local server's placeholder, such as "anything", may well be a word of an answer.
         self._key_is_a_word = len(self._key) < (20 if self._key.isalpha() else 8)
+        self._host = re.compile(
+            rb"(?<![\w.-])%b(?![\w-])" % re.escape(endpoint.host.encode()), re.I
+        )
         self._urls = {kind: URL(f"{endpoint.base}/{route}") for kind, route in _ROUTES.items()}
         headers = {"User-Agent": f"redbench/{__version__}", "Content-Type": "application/json"}
         if self._key:
@@ -53,7 +57,9 @@ class Wire:
         )
 
     def redact(self, data: bytes, *, error: bool = False) -> bytes:
-        """Return what the server sent without the key, which some servers echo."""
+        """Return what the server sent without the key, and an error without the host's name."""
+        if error:
+            data = self._host.sub(b"<host>", data)
         if not self._key or (self._key_is_a_word and not error):
             return data
         escaped = self._key.replace(b"/", b"\\/")

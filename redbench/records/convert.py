@@ -41,7 +41,7 @@ def parse(cls: type[T], data: Any, where: str, *, ignore_unknown: bool = False) 
     """Return `data` as a `cls`, or raise an InputError that lists every problem.
 
     `where` names the file. A ValueError from a class's own validation is reported as written.
-    Only a subject's answer may carry unknown fields.
+    Only what others write, such as an answer, may have unknown fields or null for an optional list.
     """
     try:
         return cast(T, _reader(cast(Any, cls), ignore_unknown)(data, cls))
@@ -78,7 +78,8 @@ def _converter(ignore_unknown: bool) -> cattrs.Converter:
 
     def shaped(cls: Any) -> Hook:
         if attrs.has(cls):
-            return _guarded(dict, converter.gen_structure_attrs_fromdict(cls))
+            hook = converter.gen_structure_attrs_fromdict(cls)
+            return _guarded(dict, _null_as_absent(cls, hook) if ignore_unknown else hook)
         if _origin(cls) in (dict, Mapping):
             return _guarded(dict, mapping_structure_factory(cls, converter))
         return _sequence(cls, converter)
@@ -172,6 +173,19 @@ def _guarded(shape: type, hook: Hook) -> Hook:
         return hook(value, cls)
 
     return read
+
+
+def _null_as_absent(cls: Any, hook: Hook) -> Hook:
+    """Go and pydantic write null for an optional list that is not there."""
+    optional = [f.name for f in attrs.fields(cls) if f.default == ()]
+
+    def read(value: Any, cls: Any) -> Any:
+        for name in optional:
+            if value.get(name, ()) is None:
+                value = value | {name: ()}
+        return hook(value, cls)
+
+    return read if optional else hook
 
 
 def _sequence(cls: Any, converter: cattrs.Converter) -> Hook:

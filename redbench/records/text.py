@@ -10,6 +10,7 @@ from pathlib import Path
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _ABSOLUTE_PATH = re.compile(r"(?<![\w./~<>])/(?:[\w.@+-]+/)+")
 _URL = re.compile(r"\b[a-z][a-z0-9+]{1,15}://[^\s'\"<>)]+")
+_ADDRESS = re.compile(r"(?<![\w.])\d{1,3}(\.\d{1,3}){3}:\d+\b")  # the port tells it from a version
 
 
 def fold(text: str) -> str:
@@ -29,7 +30,7 @@ def scrub(text: str, root: Path, secrets: Iterable[str] = ()) -> str:
     for secret in filter(None, secrets):
         text = text.replace(secret, "<secret>")
     text = _URL.sub("<url>", text).replace(f"{root}/", "")
-    text = _ABSOLUTE_PATH.sub(".../", text)
+    text = _ADDRESS.sub("<host>", _ABSOLUTE_PATH.sub(".../", text))
     return re.sub(rf"\b{re.escape(os.uname().nodename)}\b", "<host>", text)
 
 

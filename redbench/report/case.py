@@ -39,5 +39,6 @@ def _lines(each: Explained) -> tuple[tuple[str, str], ...]:
         "missed": told.missed,
         "invented": told.invented,
         "found": told.hits,
+        "ungraded": told.ungraded,
     }
     return tuple((kind, item) for kind, items in kinds.items() for item in items)

@@ -26,6 +26,11 @@ def make_arms(
     meets: Mapping[str, tuple[str, ...]],
     repeats: int,
 ) -> tuple[Arm, ...]:
+    for name, subject in subjects.items():
+        try:
+            builtin_of(subject)
+        except InputError as error:
+            raise InputError(f"redbench.toml: subjects.{name}: {error}") from None
     if plan.extractors:
         stages = {name: stage for name, (stage, _) in stage_subjects(config, plan).items()}
         arms = stage_arms(stages, subjects, meets, repeats)

@@ -8,10 +8,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import attrs
+import orjson
 
 from redbench.endpoint.errors import EndpointFault
 from redbench.records.convert import Json, parse
 from redbench.records.errors import InputError
+from redbench.records.text import printable, scrub
 from redbench.records.writing import replace_file
 from redbench.runner.rig import Rig
 from redbench.runner.schedule import Slot
@@ -65,6 +67,7 @@ class Attempt:
         cwd: Path | None = None,
         fresh: bool = False,
         interrupt: Interrupt | None = None,
+        within: Path | None = None,
     ) -> Reply:
         stored = self._rig.job.stored.get((self._spec.subject, self._slot.suite))
         if stored is None and self._reused is None:
@@ -77,7 +80,9 @@ class Attempt:
                 interrupt=interrupt,
             )
             if self.meter is not None:
-                reply = _as_metered(reply, self.meter, self._held_s() - held_before)
+                reply = self._as_metered(reply, self.meter, self._held_s() - held_before)
+            if within is not None:
+                reply = _made_relative(reply, within)
         else:
             await asyncio.sleep(0)  # lets Ctrl-C and the progress bar in
             answer = self._reused if stored is None else stored.get(self._slot.entry.id)
@@ -92,6 +97,19 @@ class Attempt:
         self._replies[-1] = attrs.evolve(reply, wall_s=None, cpu_s=None, events=())
         if reply.wall_s is not None:
             self._untimed["warm_up_s"] = [reply.wall_s]
+
+    def _as_metered(self, reply: Reply, meter: "Meter", held_s: float) -> Reply:
+        if meter.fault is not None and not reply.interrupted:
+            # Also if the subject hid it: an answer without that call is quick and incomplete.
+            message = self._public(f"the endpoint {meter.fault}")
+            reply = attrs.evolve(reply, failure=Failure("transport", meter.fault.code, message))
+        if held_s and reply.wall_s is not None:
+            reply = attrs.evolve(reply, wall_s=max(0.0, reply.wall_s - held_s))
+        return reply
+
+    def _public(self, message: str) -> str:
+        """A server's error may name its own files and the servers behind it."""
+        return printable(scrub(message, self._rig.job.registry.root))
 
     def _held_s(self) -> float:
         """The time that the trial has lost inside redbench, to retry waits and a busy loop."""
@@ -125,8 +143,9 @@ class Attempt:
                 if meter is not None:
                     meter.close()
             self._put_folder_away(raw)
-        if failure is not None and failure.kind == "scorer" and self._replies:
-            raw = self._replies[-1].answer
+        if failure is not None and failure.kind == "scorer":
+            failure = attrs.evolve(failure, message=self._public(failure.message))
+            raw = self._replies[-1].answer if self._replies else raw
         kept = answer = None
         if failure is None or failure.kind == "scorer":
             try:
@@ -189,12 +208,17 @@ def placed(slot: Slot, subject: str) -> dict[str, Any]:
     }
 
 
-def _as_metered(reply: Reply, meter: "Meter", held_s: float) -> Reply:
-    if meter.fault is not None and not reply.interrupted:
-        # Also if the subject hid the fault: an answer without that call is quick and incomplete.
-        reply = attrs.evolve(
-            reply, failure=Failure("transport", meter.fault.code, f"the endpoint {meter.fault}")
-        )
-    if held_s and reply.wall_s is not None:
-        reply = attrs.evolve(reply, wall_s=max(0.0, reply.wall_s - held_s))
-    return reply
+def _made_relative(reply: Reply, folder: Path) -> Reply:
+    prefixes = [orjson.dumps(f"{spelling}/")[1:-1] for spelling in (folder.resolve(), folder)]
+
+    def relative(value: Any) -> Any:
+        try:
+            text = given = orjson.dumps(value)
+        except orjson.JSONEncodeError:
+            return value  # the trial then fails as malformed
+        for prefix in prefixes:
+            text = text.replace(prefix, b"")
+        return value if text == given else orjson.loads(text)
+
+    events = tuple(attrs.evolve(event, fields=relative(event.fields)) for event in reply.events)
+    return attrs.evolve(reply, answer=relative(reply.answer), events=events)

@@ -4,7 +4,10 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from redbench.records.text import counted
+import attrs
+
+from redbench.records.text import counted, some
+from redbench.records.values import NotObserved
 from redbench.registry.suite import make_task
 from redbench.scoring.accuracy import Accuracy, AccuracyTally
 from redbench.scoring.cost import Cost, CostTally
@@ -48,10 +51,12 @@ class _Line:
         self.failures: Counter[str] = Counter()
         self.trials = self.skipped = self.blank = 0
         self.found_something = False
+        self._skip_reasons: set[str] = set()
 
     def add(self, trial: Trial, answer: Any) -> None:
         if trial.skipped:
             self.skipped += 1
+            self._skip_reasons.add(trial.skipped)
             return
         self.trials += 1
         self.blank += trial.blank
@@ -62,6 +67,17 @@ class _Line:
             self.found_something = not findings or any(findings.values())
         for tally in self.tallies.values():
             tally.add(trial, answer)
+
+    def rows(self) -> dict[str, list[Any]]:
+        """Return each record's rows. An arm that never ran did not cost $0 or lack gold."""
+        made = {name: tally.rows(self.head()) for name, tally in self.tallies.items()}
+        if self.trials or not self.skipped:
+            return made
+        unrun = NotObserved(f"every trial was skipped: {some(self._skip_reasons)}")
+        return {
+            name: [attrs.evolve(row, metrics=dict.fromkeys(row.metrics, unrun)) for row in rows]
+            for name, rows in made.items()
+        }
 
     def head(self) -> dict[str, Any]:
         suite, arm = self.cell.suite, self.cell.arm
@@ -124,7 +140,7 @@ class Scoreboard:
         """Return the records that apply, by the stem of their files."""
         rows: dict[str, list[Any]] = {name: [] for name in RECORDS}
         for line in self._lines.values():
-            own = {name: tally.rows(line.head()) for name, tally in line.tallies.items()}
+            own = line.rows()
             for name, made in own.items():
                 rows[name] += made
             if line.cell.suite.spec.gates and not self._run.options.fold:

@@ -19,6 +19,7 @@ from redbench.tasks.task import Counts
 
 _ALWAYS = ("trial_wall_s", "call_wall_s", "cpu_s", "max_rss_bytes", "progress_gap_s")
 _MOST_NAMES = 100  # a subject that names each chunk as a phase must not flood the record
+_LARGEST_COUNT = 2**64  # a sum that reached infinity could not be read back
 
 
 @frozen(kw_only=True)
@@ -110,9 +111,8 @@ class SpeedTally(Tally):
                 host.samples[name].append(value)
         if type(trial.answer) is dict and type(counts := trial.answer.get("counts")) is dict:
             for name, count in counts.items():
-                if type(count) in (int, float) and (
-                    len(host.counts) < _MOST_NAMES or name in host.counts
-                ):
+                summable = type(count) in (int, float) and abs(count) < _LARGEST_COUNT
+                if summable and (len(host.counts) < _MOST_NAMES or name in host.counts):
                     host.counts[name] += count
 
     def rows(self, head: dict[str, Any]) -> list[SpeedRow]:

@@ -75,6 +75,7 @@ class Explanation:
     hits: tuple[str, ...] = ()
     missed: tuple[str, ...] = ()
     invented: tuple[str, ...] = ()
+    ungraded: tuple[str, ...] = ()  # given where the case has no gold
     marks: tuple[Mark, ...] = ()  # places in `text`
 
 

@@ -113,3 +113,47 @@ def test_a_prompt_that_ollama_cut_in_silence_fails(project, server, fingerprint,
     assert metrics(done, "cost")["input_tokens"] == {"value": tokens}
     (trial,) = trials(done["run"])
     assert ("raise OLLAMA_CONTEXT_LENGTH" in str(trial.get("failure"))) == bool(failed)
+
+
+@pytest.mark.parametrize("subject", ['python = "own:kept"', 'builtin = "llm"'])
+def test_a_servers_error_leaves_no_place_in_the_journal(project, server, subject):
+    said = "127.0.0.1 lost http://gpu7.corp.test/v1 at 10.2.3.4:80, with /srv/models/x.gguf"
+    configure(project, server, subject, retries=0)
+    server.script(ANSWER, Fail(500, json.dumps({"error": {"message": said}})))
+    assert trials(project.json("run")["run"])[0]["failure"]["message"] == (
+        "the endpoint answered 500: <host> lost <url> at <host>, with .../x.gguf"
+    )
+
+
+def test_an_arm_that_was_never_run_has_no_figures(project, server):
+    configure(project, server, 'builtin = "llm"\n[plans.p]\nsweep = { concurrency = [1, 2, 4] }')
+    server.script(*[ANSWER] * 6)  # three warm-ups, and the lowest level
+    server.script(*[Fail(400)] * 3)
+    done = project.json("run", "p", exit=1)
+    unrun = {"not_observed": "every trial was skipped: concurrency 2 was slower than 1"}
+    assert metrics(done, "cost", 2)["usd"] == metrics(done, "accuracy", 2)["entity_f1"] == unrun
+    assert metrics(done, "speed", 2)["trial_wall_s"] == unrun
+
+
+def test_an_answer_may_have_numbered_ids_nulls_and_wild_counts(project):
+    graded = {
+        "text": "Ada met Bo.",
+        "entities": people("Ada", "Bo"),
+        "relations": [{"source": "Ada", "type": "met", "target": "Bo"}],
+    }
+    body = """
+        entities = [dict(id=n, name=s, type="person", spans=None) for n, s in enumerate(names)]
+        relations = [dict(source=0, type="met", target=1)] if "Bo" in names else None
+        return dict(entities=entities, relations=relations, counts=dict(big=1.7e308, small=2))
+    """
+    set_up(project, body, cases={"graded": graded, "open": {"text": "Cy left."}})
+    done = project.json("run")
+    assert done["accuracy"]["rows"][0]["failed"] == 0
+    assert metrics(done, "accuracy")["relation_f1"]["value"] == 1
+    assert done["speed"]["rows"][0]["counts"] == {"small": 4}
+    assert "ungraded  Cy (person)" in project.cli("show", "--case", "open").stdout
+
+
+def test_a_misspelt_builtin_is_placed(project, server):
+    configure(project, server, 'builtin = "lmm"')
+    assert "redbench.toml: subjects.own: builtin: " in project.cli("run", exit=2).stderr

@@ -7,7 +7,7 @@ from attrs import evolve
 
 from redbench.tasks.extraction.matching import Outcome
 from redbench.tasks.extraction.model import Answer, ExtractionCase
-from redbench.tasks.extraction.names import name_key, names_by_id, places
+from redbench.tasks.extraction.names import end_name, name_key, names_by_id, places
 from redbench.tasks.extraction.scorer import outcomes
 from redbench.tasks.task import Explanation, Mark
 
@@ -22,17 +22,29 @@ def explain_answer(case: ExtractionCase, answer: Answer) -> Explanation:
     if not any(entity.places for entity in answer.entities):
         levels.pop("mention", None)
     gold_names = {e.id: f"{e.name} [{e.id}]" for e in case.entities or () if e.id is not None}
+    found_names = names_by_id(answer)
     hits, missed, invented = (
         tuple(
             _describe(level, item, case.text, names)
             for level, outcome in levels.items()
             for item in outcome[column]
         )
-        for column, names in enumerate((gold_names, gold_names, names_by_id(answer)))
+        for column, names in enumerate((gold_names, gold_names, found_names))
     )
     marks = _mention_marks(levels["mention"]) if "mention" in levels else _name_marks(case, levels)
+    ungraded = dict.fromkeys(
+        _describe(level, item, case.text, found_names)
+        for level, items in (("entity", answer.entities), ("relation", answer.relations))
+        if level not in levels
+        for item in items
+    )
     return Explanation(
-        text=case.text, hits=hits, missed=missed, invented=invented, marks=_apart(marks, case.text)
+        text=case.text,
+        hits=hits,
+        missed=missed,
+        invented=invented,
+        ungraded=tuple(ungraded),
+        marks=_apart(marks, case.text),
     )
 
 
@@ -40,7 +52,7 @@ def _describe(level: str, item: Any, text: str, names: Mapping[str, str]) -> str
     if level == "entity":
         return f"{item.name} ({item.type})"
     if level == "relation":
-        source, target = (names.get(end, end) for end in (item.source, item.target))
+        source, target = (end_name(end, names) for end in (item.source, item.target))
         return f"{source} -{item.type}-> {target}"
     covered = text[item.start : item.end] if item.start >= 0 else ""
     return f'"{covered}" at {item.start}-{item.end} ({item.type})'

@@ -3,8 +3,8 @@
 from collections.abc import Hashable, Sequence
 from typing import NamedTuple, TypeVar
 
-from redbench.tasks.extraction.model import Answer, Entity, FoundEntity, Relation
-from redbench.tasks.extraction.names import Roster, name_key, names_by_id, type_key
+from redbench.tasks.extraction.model import Answer, Entity, FoundEntity, FoundRelation, Relation
+from redbench.tasks.extraction.names import Roster, end_name, name_key, names_by_id, type_key
 
 G = TypeVar("G")
 P = TypeVar("P")
@@ -36,24 +36,24 @@ def match_entities(roster: Roster, answer: Answer) -> Outcome[Entity, FoundEntit
 
 def match_relations(
     gold: Sequence[Relation], roster: Roster | None, answer: Answer
-) -> Outcome[Relation, Relation]:
+) -> Outcome[Relation, FoundRelation]:
     """Where entities are ungraded there is no roster, and each end stands for its own name."""
     if roster is None:
         ends = {name_key(end): end for link in gold for end in (link.source, link.target)}
         roster = Roster([Entity(name=end, type="") for end in ends.values()])
     stated: dict[tuple[int, str], dict[int, int]] = {}
-    for index, link in enumerate(gold):
-        for source in roster.meant_by(link.source):
-            for target in roster.meant_by(link.target):
-                stated.setdefault((source, type_key(link.type)), {})[target] = index
+    for index, fact in enumerate(gold):
+        for source in roster.meant_by(fact.source):
+            for target in roster.meant_by(fact.target):
+                stated.setdefault((source, type_key(fact.type)), {})[target] = index
 
     names, bearers = names_by_id(answer), roster.by_name.get
-    claims: dict[tuple[str, str, str], Claim[Relation]] = {}
+    claims: dict[tuple[str, str, str], Claim[FoundRelation]] = {}
     for link in answer.relations:
         key = first, kind, second = (
-            name_key(names.get(link.source, link.source)),
+            name_key(end_name(link.source, names)),
             type_key(link.type),
-            name_key(names.get(link.target, link.target)),
+            name_key(end_name(link.target, names)),
         )
         if key not in claims:
             fits = [
@@ -65,7 +65,7 @@ def match_relations(
             ]
             claims[key] = (link, fits, set())
         if names:
-            ids = (end if end in names else None for end in (link.source, link.target))
+            ids = (end if end in names else None for end in map(str, (link.source, link.target)))
             claims[key][2].add(tuple(ids))
     return _pair(gold, list(claims.values()))
 

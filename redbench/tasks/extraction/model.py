@@ -67,7 +67,16 @@ class FoundEntity:
 
 
 @frozen(kw_only=True)
+class FoundRelation:
+    """Each end is a name, or an id, which may be a number."""
+
+    source: str | int
+    type: str
+    target: str | int
+
+
+@frozen(kw_only=True)
 class Answer:
     # Required, so that an error object or a misspelt key cannot pass for "nothing found".
     entities: tuple[FoundEntity, ...]
-    relations: tuple[Relation, ...] = ()
+    relations: tuple[FoundRelation, ...] = ()

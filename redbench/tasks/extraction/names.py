@@ -1,7 +1,7 @@
 """Comparing names with each other and with the text."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence, Set
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from functools import lru_cache
 
 from redbench.records.text import fold
@@ -88,16 +88,21 @@ def names_by_id(answer: Answer) -> dict[str, str]:
     return {str(entity.id): entity.name for entity in answer.entities if entity.id is not None}
 
 
+def end_name(end: str | int, names: Mapping[str, str]) -> str:
+    """Return the name that a relation's end stands for. `names` are by id."""
+    return names.get(str(end), str(end))
+
+
 def named_relations(answer: Answer) -> list[tuple[str, str, str]]:
     """Return each relation of an answer as its folded source name, type and target name."""
     if not answer.relations:
         return []
-    name = names_by_id(answer).get
+    names = names_by_id(answer)
     return [
         (
-            name_key(name(link.source, link.source)),
+            name_key(end_name(link.source, names)),
             type_key(link.type),
-            name_key(name(link.target, link.target)),
+            name_key(end_name(link.target, names)),
         )
         for link in answer.relations
     ]

@@ -16,7 +16,7 @@ from redbench.tasks.asking import estimated_tokens
 from redbench.tasks.bench import Failure, TrialFailed
 from redbench.tasks.extraction.model import Answer as Extracted
 from redbench.tasks.extraction.model import FoundEntity
-from redbench.tasks.extraction.names import name_key, names_by_id, type_key
+from redbench.tasks.extraction.names import end_name, name_key, names_by_id, type_key
 from redbench.tasks.qa.params import RetrievalParams
 
 if TYPE_CHECKING:
@@ -44,9 +44,9 @@ class Graph:
             for e in distinct.values()
         ]
         self._relations: dict[str, list[str]] = {}  # by the name at either end
-        name_of = names_by_id(extracted).get
+        by_id = names_by_id(extracted)
         for link in extracted.relations:
-            source, target = name_of(link.source, link.source), name_of(link.target, link.target)
+            source, target = end_name(link.source, by_id), end_name(link.target, by_id)
             line = f"{source} -> {link.type} -> {target}"
             for end in (source, target):
                 self._relations.setdefault(name_key(end), []).append(line)
