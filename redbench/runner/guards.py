@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from redbench.endpoint.meter import Meter
 
 MAX_FAULTS_IN_A_ROW = 10
-LEAST_PATIENCE_S = 30.0  # for the preflight after a timeout
+LEAST_PATIENCE_S = 30.0  # for the preflight after a timeout or a rejected call
 
 
 class Stop(Exception):
@@ -35,7 +35,8 @@ class Health:
         if meter.fault is None and not (meter.calls and all(call.blank for call in meter.calls)):
             self._streaks[link] = 0
             # To a subject that gives up first, a hung endpoint looks like a slow one.
-            if gave_up_s and any(call.fault == "abandoned" for call in meter.calls):
+            # And some answer 400 to everything once the credit is spent or the model is gone.
+            if gave_up_s and any(call.fault in ("abandoned", "rejected") for call in meter.calls):
                 await self._require(link, max(gave_up_s, LEAST_PATIENCE_S))
             return
         await self._require(link, None)

@@ -100,7 +100,7 @@ def test_one_bad_request_is_a_transport_failure(project, server):
     assert project.json("run")["accuracy"]["rows"][0]["failures"] == {"transport": 1}
 
 
-@pytest.mark.parametrize("fault", [Fail(503), Say("")])
+@pytest.mark.parametrize("fault", [Fail(503), Fail(400), Say("")])
 def test_an_endpoint_that_dies_or_goes_blank_stops_the_run(project, server, fault):
     def break_down(_):
         server.reply, server.script_preflight = fault, True
