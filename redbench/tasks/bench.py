@@ -96,11 +96,13 @@ class Bench(Protocol):
         cwd: Path | None = None,
         fresh: bool = False,
         interrupt: Interrupt | None = None,
+        within: Path | None = None,
     ) -> Reply:
         """Send a request, with the arm's `params` added.
 
         `fresh` uses a new process that ends after its answer. A failure raises TrialFailed,
         unless the requested interrupt caused it. The trial's time is that of all its replies.
+        Paths into the folder `within` come back relative to it, in the answer and the events.
         """
 
     async def warm_up(self, request: dict[str, Any]) -> None:

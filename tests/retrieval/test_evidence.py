@@ -26,7 +26,7 @@ def workspace(folder):
 
 
 def conduct(folder, case, raw):
-    async def ask(request):
+    async def ask(request, within):
         return Reply(answer=raw)
 
     task, bench = task_with(CORPUS), SimpleNamespace(arm=0, observed={}, ask=ask)
@@ -85,7 +85,15 @@ def test_a_part_of_a_file_must_hold_a_ground_truth_line(grade):
 
 @pytest.mark.parametrize(
     ("forbidden", "result", "hits"),
-    [("file:a.py", TWO, 1), (TWO, "a.py", 1), (TWO, ONE, 0), ("test:a.py", "file:a.py", 1)],
+    [
+        ("file:a.py", TWO, 1),
+        (TWO, "a.py", 1),
+        (TWO, ONE, 0),
+        ("test:a.py", "file:a.py", 1),
+        ("file:a.py", "src/..//a.py", 1),
+        ("file:a.py", {"path": "a.py", "lines": [90, 99]}, 1),
+        (TWO, {"path": "a.py", "lines": [90, 99]}, 0),
+    ],
 )
 def test_forbidding_follows_containment(grade, forbidden, result, hits):
     assert grade([result], required=["b.txt"], forbidden=[forbidden])["forbidden_hits"] == hits

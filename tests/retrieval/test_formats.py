@@ -197,7 +197,7 @@ def test_layout_changes_no_judgment_or_ranking(tmp_path, grades, layout):
     rows = [(t, "Q0", name, 1, score, "x") for name, score in grades.items() for t in ("q", "r")]
     order = sorted(grades, key=lambda name: (grades[name], name), reverse=True)
     run = read_run(lay_out(tmp_path / "run", rows, layout), {"q": None, "absent": None})
-    assert run == {"q": {"results": order}, "absent": {"results": []}}
+    assert run == {"q": {"results": order}, "absent": {"results": []}, "r": {"results": []}}
 
 
 @pytest.mark.parametrize(

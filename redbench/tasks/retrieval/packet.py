@@ -122,7 +122,10 @@ class Reader:
                 anchors = region & truths
                 if not anchors or anchors & numbers:
                     yield text
-        yield from (text for text in self.case.forbidden if self._touches(text, path, numbers))
+        for text in self.case.forbidden:
+            # Stale line numbers past its end still point the asker to a forbidden file.
+            if selector(text) == Selector(path) or self._touches(text, path, numbers):
+                yield text
 
     def _touches(self, text: str, path: str, numbers: frozenset[int]) -> bool:
         target = selector(text)

@@ -1,5 +1,6 @@
 """Selectors: how gold and results name a file, or a symbol in one."""
 
+import posixpath
 from typing import NamedTuple
 
 
@@ -18,5 +19,10 @@ def selector(text: str) -> Selector:
     kind, colon, rest = text.partition(":")
     if colon and kind in ("symbol", "test"):
         path, _, name = rest.partition(":")
-        return Selector(path.removeprefix("./"), name or None)
-    return Selector((rest if colon and kind == "file" else text).removeprefix("./"))
+        return Selector(_plain(path), name or None)
+    return Selector(_plain(rest if colon and kind == "file" else text))
+
+
+def _plain(path: str) -> str:
+    """Return a file's one spelling, so that `src/../old.py` is as forbidden as `old.py`."""
+    return posixpath.normpath(path) if path else path

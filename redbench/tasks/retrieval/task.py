@@ -165,7 +165,8 @@ class Retrieval(Task[RetrievalCase, Answer]):
                 await bench.warm_up(self._warm_up(case, bench.arm) | {"corpus": place})
             else:
                 request["corpus"] = str(self._shelf.lend(corpus, bench.arm))
-        raw = (await bench.ask(request)).answer
+        lent = Path(request["corpus"]) if "corpus" in request and self.settings.has_files else None
+        raw = (await bench.ask(request, within=lent)).answer
         if corpus and case.is_evidence:
             try:
                 answer = parse(Answer, raw, "answer", ignore_unknown=True)

@@ -43,7 +43,8 @@ def read_run(path: Path, cases: Mapping[str, Any]) -> Mapping[str, Any]:
     scored = {topic: array("d") for topic in cases}
     later: defaultdict[str, list[str]] = defaultdict(list)
     for topic, documents, scores in _stretches(path):
-        if topic not in joined:
+        if topic not in cases:
+            joined[topic] = ""  # never scored, but the user is told how many there were
             continue
         if joined[topic]:
             later[topic].append("\n".join(documents))

@@ -3,9 +3,7 @@
 import shutil
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
 
-import orjson
 from attrs import evolve
 
 from redbench.records.errors import Refusal
@@ -24,14 +22,6 @@ def snapshot_of(case: ReviewCase, settings: ReviewSettings, workspace: Workspace
     if (snapshot := find_snapshot(name, repository, commit, workspace)) is None:
         raise Refusal(absence(name))
     return snapshot
-
-
-def without_folder(answer: Any, folder: Path) -> Any:
-    """Return the answer with the paths into the working copy made relative."""
-    text = orjson.dumps(answer)
-    for spelling in (folder.resolve(), folder):
-        text = text.replace(orjson.dumps(f"{spelling}/")[1:-1], b"")
-    return orjson.loads(text)
 
 
 def write_over(folder: Path, files: Mapping[str, str]) -> None:

@@ -11,7 +11,7 @@ from redbench.tasks.bench import Bench, Failure, TrialFailed, Workspace
 from redbench.tasks.importing import lazy
 from redbench.tasks.repository import Snapshot
 from redbench.tasks.review import scorer
-from redbench.tasks.review.lane import snapshot_of, without_folder, write_over
+from redbench.tasks.review.lane import snapshot_of, write_over
 from redbench.tasks.review.model import (
     REVIEW_PROMPT,
     Answer,
@@ -103,7 +103,7 @@ class Review(Task[ReviewCase, Answer]):
         folder.mkdir()
         await to_thread(self._snapshots[self._revision(case)].copy, folder)
         request = self.request(case) | {"folder": str(folder)}
-        reply = await bench.ask(request, cwd=folder, fresh=True)
+        reply = await bench.ask(request, cwd=folder, fresh=True, within=folder)
         if case.check and reply.wall_s is not None:  # a stored answer left no work to check
             try:
                 write_over(folder, case.check_files)
@@ -112,7 +112,7 @@ class Review(Task[ReviewCase, Answer]):
                 raise TrialFailed(Failure("subject", "malformed", fault)) from None
             limit_s = self.settings.check_timeout_s
             bench.observed["check_exit"] = await bench.check(case.check, folder, limit_s)
-        return without_folder(reply.answer, folder)
+        return reply.answer
 
     def is_blank(self, case: ReviewCase, answer: Answer) -> bool:
         return bool(case.evidence) and not answer.citations
