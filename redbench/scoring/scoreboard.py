@@ -79,6 +79,15 @@ class _Line:
             for name, rows in made.items()
         }
 
+    @property
+    def is_reference(self) -> bool:
+        """Whether it is a baseline as it ships. With a version or parameters, it is under test."""
+        config = self.cell.subject.config
+        builtin = self.cell.task.builtins.get(config.get("builtin", ""))
+        return bool(
+            builtin and builtin.baseline and not (config.get("version") or self.cell.arm.params)
+        )
+
     def head(self) -> dict[str, Any]:
         suite, arm = self.cell.suite, self.cell.arm
         return {
@@ -166,13 +175,17 @@ class Scoreboard:
         return (*faults, *mixed)
 
     def _excused(self, line: _Line) -> bool:
-        """A baseline for identifiers rightly finds nothing in prose, where other arms find some."""
-        builtin = line.cell.task.builtins.get(line.cell.subject.config.get("builtin", ""))
-        if builtin is None or not builtin.baseline or line.failures:
+        """A baseline for identifiers rightly finds nothing in prose.
+
+        Another baseline must find something, or every arm would beat an empty ladder.
+        """
+        if not line.is_reference or line.failures:
             return False
         suite = line.cell.suite.name
         return any(
-            other.found_something for (_, name), other in self._lines.items() if name == suite
+            other.is_reference and other.found_something
+            for (_, name), other in self._lines.items()
+            if name == suite
         )
 
     def _faults(self, records: Mapping[str, Any]) -> Iterator[tuple[int, str]]:

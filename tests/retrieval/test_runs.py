@@ -24,6 +24,11 @@ SUBJECTS = """
         pathlib.Path(request["corpus"], "dues.py").write_text("gone")
         return {"results": ["dues.py"]}
 
+    def absolute(request, progress):
+        path = str(pathlib.Path(request["corpus"], "dues.py"))
+        progress(path=path)
+        return {"results": {path: 1.0}}
+
     indexed = {}
 
     def indexer(request):
@@ -104,6 +109,44 @@ def test_a_folder_corpus_is_copied_and_pinned(project):
     assert [trial["answer"] for trial in journal] == [{"results": ["dues.py"]}] * 2
     source.write_text(source.read_text() + "# more\n")
     assert "corpus/dues.py" in project.cli(*RUN, exit=1).output
+
+
+def test_a_path_into_the_copy_names_its_file_and_is_recorded_as_relative(project, upstream):
+    declare(project, "absolute")
+    project.cli(*FREEZE, *upstream.option)
+    (trial,) = trials(project, "run", *upstream.option)
+    assert (trial["answer"], trial["counts"]["critical_misses"]) == ({"results": {"dues.py": 1}}, 0)
+    assert "first_correct_s" in trial["samples"]
+    assert "/dues.py" not in json.dumps(trial)
+
+
+def test_a_stored_run_says_how_many_of_its_topics_are_no_cases(project):
+    cases = {"301": {"query": "tides", "judgments": {"a": 1}}}
+    project.suite("code", cases, "retrieval", 'corpus = {name = "c"}')
+    project.write("run", "".join(f"{topic} Q0 a 1 1 x\n" for topic in (7, 8, 301)))
+    stored = 'task = "retrieval"\nanswers = "run"\nanswers_format = "trec"\n'
+    project.write("redbench.toml", f"[subjects.paper]\n{stored}")
+    project.cli(*FREEZE)
+    assert "left out 2 answers to cases that are not in code" in project.cli("run").stderr
+
+
+@pytest.mark.parametrize(
+    ("subjects", "failed"),
+    [
+        (("bm25-ident", "bm25"), []),
+        (("bm25-ident", "rewriter"), ["bm25-ident"]),  # it would be beaten by anything
+        (("released", "bm25"), ["released"]),
+    ],
+)
+def test_only_another_baseline_excuses_a_baseline_that_finds_nothing(project, subjects, failed):
+    released = '[subjects.released]\ntask = "retrieval"\nbuiltin = "bm25-ident"\nversion = "1"\n'
+    declare(project, "rewriter", more=released)
+    cases = {"dues": {"query": "harbour dues", "judgments": {"dues.py": 1}}}
+    project.suite("code", cases, "retrieval", 'corpus = {name = "c", path = "corpus"}')
+    project.write("cases/code/corpus/dues.py", "# harbour dues\n")
+    project.cli(*FREEZE)
+    done = project.json("run", *(f"--subject={name}" for name in subjects), exit=len(failed))
+    assert [problem["subject"] for problem in done["problems"]] == failed
 
 
 def test_a_wrong_commit_or_dirty_tree_is_refused(project, upstream):
