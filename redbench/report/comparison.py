@@ -31,7 +31,7 @@ def comparison_blocks(comparison: Comparison, *, details: bool = False) -> list[
     """Without `details`, lesser metrics and slices show only where they have a verdict."""
     blocks: list[Block] = []
     for row in comparison.rows:
-        blocks += [_heading(row), *_accuracy(row, comparison.wanted, details)]
+        blocks += [_heading(row), *_registered(row), *_accuracy(row, comparison.wanted, details)]
         blocks += [*_cases(row, details), _speed(row), *_optimisation(row)]
     blocks += [_standing(standing, details) for standing in comparison.baselines]
     if len(comparison.rows) > 1:
@@ -100,6 +100,12 @@ def _heading(row: ComparisonRow) -> Table:
         for which, side in (("first", row.first), ("second", row.second))
     ]
     return Table(f"{_place(row)}: {about}" if about else _place(row), [], sides, 2)
+
+
+def _registered(row: ComparisonRow) -> Iterator[str]:
+    if trial := row.registered:
+        arms = f"{trial.treatment} against {trial.control}"
+        yield f"Registered reading of {arms}: {trial.reading.upper()}; {trial.reason}."
 
 
 def _accuracy(row: ComparisonRow, wanted: float | None, details: bool) -> Iterator[Table]:

@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from typing import Any, Literal
+from typing import Any
 
 from attrs import Factory, evolve, frozen
 
@@ -13,12 +13,10 @@ from redbench.scoring.accuracy import AccuracyRow
 from redbench.scoring.compare.record import Change, verdict_of
 from redbench.scoring.rows import Cell, JointTally, Row, head_of
 from redbench.scoring.trial import Trial
-from redbench.tasks.registration import Registration, registration_of
+from redbench.tasks.registration import Reading, Registration, registration_of
 from redbench.tasks.task import Counts, Metric
 
-Reading = Literal[
-    "met", "real but under target", "compatible with zero", "worse", "not estimable", "invalid"
-]
+GAINS = ("met", "real but under target")
 
 _ROUNDING = 1e-12
 # Counts of one lane, under the names of whichever measure is registered.
@@ -176,8 +174,13 @@ class PairedTally(JointTally):
             judged = evolve(judged, low=shown.low, high=shown.high) if gains else shown
         beside = [metrics["precision"]]
         others = compare_counts(beside, control.answered, treatment.answered, cell.groups)
-        precision = others.get("precision") if terms.measure == "missed_evidence" else None
-        return {terms.measure: shown, **others}, read(terms, judged, precision)
+        cites = terms.measure == "missed_evidence"
+        reading = read(terms, judged, others.get("precision") if cites else None)
+        silent = not any(sums.get("cited") for sums in control.answered.values())
+        if cites and silent and reading[0] in GAINS:
+            # It may be broken, and has no precision that would keep citing everything from winning.
+            reading = "not estimable", "the control cited nothing in any lane; check that it works"
+        return {terms.measure: shown, **others}, reading
 
 
 def _spanning(shown: Change, *others: Change) -> Change:

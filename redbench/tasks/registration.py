@@ -6,6 +6,10 @@ from attrs import frozen
 
 from redbench.tasks.task import AnyTask
 
+Reading = Literal[
+    "met", "real but under target", "compatible with zero", "worse", "not estimable", "invalid"
+]
+
 
 @frozen(kw_only=True)
 class Registration:

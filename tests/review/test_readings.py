@@ -58,6 +58,23 @@ def test_failures_of_the_control_cannot_make_a_gain(project, trial, ferry):
     assert (row.reading, row.reason[:22]) == ("compatible with zero", "the interval holds zer")
     assert "10 failed lanes missed everything" in project.cli("show").output
 
+    (compared,) = redbench.compare().rows
+    change = compared.metrics["missed_evidence"]
+    assert (change.low, change.high, change.verdict) == (effect.low, effect.high, "inconclusive")
+    change = redbench.compare(":new", ":old").rows[0].metrics["missed_evidence"]
+    assert (change.difference, change.low, change.high) == (0.5, -effect.high, -effect.low)
+    assert "new against old: COMPATIBLE WITH ZERO" in project.cli("compare").output
+
+
+def test_a_control_that_cites_nothing_gives_no_gain(project, trial, ferry):
+    trial.pilot(ferry, "--limit", 8, old="names", new="grep")
+    (row,) = redbench.run().records["paired"].rows
+    assert (row.reading, row.reason[:25]) == ("not estimable", "the control cited nothing")
+    (compared,) = redbench.compare().rows
+    change = compared.metrics["missed_evidence"]
+    assert change.high < 0
+    assert (compared.registered.reading, change.verdict) == ("not estimable", "inconclusive")
+
 
 CASE = ReviewCase(patch="@@ -1 +1 @@\n-a\n+@@ -\n" * 4, evidence=("t/a.py", "t/b#1.py"))
 

@@ -30,7 +30,11 @@ def test_a_planted_effect_is_detected(project, trial, ferry):
     assert "(a pilot, so development): new against old" in printed
     assert "missed_evidence 0.750 0.000 -0.750 (" in printed
     assert "Reading: MET" in printed
+    (compared,) = project.json("compare", "--fail-on-regression")["rows"]
+    assert compared["metrics"]["missed_evidence"]["verdict"] == "better"
+    assert compared["registered"]["reading"] == "met"
     assert "comparison" not in project.json("run", "--limit", 5, exit=1)
+    assert "gives no estimate: only part" in project.cli("compare", exit=1).output
 
     first = redbench.load(sorted((project.root / "results/runs").glob("2*"))[0])
     assert redbench.rescore(first).records["paired"] == first.records["paired"]
@@ -81,6 +85,9 @@ def test_citing_everything_does_not_win(project, trial, ferry):
     assert row["differences"]["missed_evidence"]["second"] == 0
     assert row["differences"]["precision"]["second"] == pytest.approx(1 / 24)
     assert (row["reading"], row["reason"][:21]) == ("worse", "precision fell by 96%")
+    (compared,) = project.json("compare", "--fail-on-regression", exit=1)["rows"]
+    assert compared["metrics"]["missed_evidence"]["verdict"] == "inconclusive"
+    assert compared["regressions"][-1].startswith("the trial reads worse")
 
 
 def test_a_pilot_is_development_forever(project, trial, ferry):

@@ -126,6 +126,11 @@ class Duel:
             yield f"it crashed in {counted(self.second.crashed, 'trial')}, and the first in none"
         else:
             yield from self._broken(changes[FAILED_SHARE], proof=False)
+        if (trial := row.registered) and (trial.reading, trial.treatment) == (
+            "worse",
+            row.second.subject,
+        ):
+            yield f"the trial reads worse: {trial.reason}"
         if row.optimisation:
             failed = [c for c in row.optimisation.checks if c.status == "FAIL"]
             yield from (f"{c.name}: {c.detail}" for c in failed if c.name != "first_oracle")

@@ -9,6 +9,7 @@ from redbench.records.profile import profile
 from redbench.records.values import NotObserved
 from redbench.registry.suite import Partition
 from redbench.scoring.run import FoldName
+from redbench.tasks.registration import Reading
 from redbench.tasks.task import Check
 
 Verdict = Literal["better", "worse", "inconclusive"]
@@ -91,6 +92,16 @@ class Optimisation:
     checks: tuple[Check, ...]
 
 
+@frozen
+class Registered:
+    """How a paired trial reads by its own rule: always of the treatment against the control."""
+
+    control: str
+    treatment: str
+    reading: Reading
+    reason: str
+
+
 @frozen(kw_only=True)
 class ComparisonRow:
     """Two arms on one suite, or two workloads in one phase."""
@@ -111,6 +122,7 @@ class ComparisonRow:
     worse: tuple[CaseChange, ...] = ()
     speed: SpeedVerdict
     optimisation: Optimisation | None = None
+    registered: Registered | None = None
     regressions: tuple[str, ...] = ()
 
 

@@ -22,6 +22,7 @@ from redbench.scoring.compare.sides import (
     split_baselines,
 )
 from redbench.scoring.compare.times import on_every_suite
+from redbench.scoring.compare.trial import as_registered, trial_of
 from redbench.scoring.folder import Results
 from redbench.scoring.rows import group_numbers
 
@@ -136,8 +137,9 @@ def judge(
                 comparisons=field.comparisons,
             )
             duels.append(duel)
-            rows.append(row := duel.row(wanted=wanted, brief=brief))
-            if first in field.baselines:
+            row, trial = duel.row(wanted=wanted, brief=brief), trial_of(first, second)
+            rows.append(as_registered(row, trial) if trial else row)
+            if first in field.baselines and not trial:
                 ladder = [evidence[baseline.key] for baseline in field.baselines]
                 known = {first.label: row.metrics}
                 standings.append(
