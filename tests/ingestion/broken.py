@@ -114,6 +114,10 @@ def ingest(request, progress):
     if fault == "late signal" and "interrupt_at" in request:
         sqlite_subject.ingest(request, lambda **_: None)
         progress(admitted=5)
+    if fault == "early dump":
+        progress(phase="dump")
+        time.sleep(0.2)
+        return sqlite_subject.ingest(request, lambda phase=None, **fields: progress(**fields))
     answer = sqlite_subject.ingest(request, (lambda **_: None) if fault == "silent" else progress)
     MISREPORTS.get(fault, lambda _: None)(answer)
     match fault:

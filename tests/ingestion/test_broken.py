@@ -78,6 +78,12 @@ def test_a_fault_is_named_and_gives_no_speed_sample(workshop, fault, gate, faile
     assert "trial-" not in journal
 
 
+def test_work_after_the_dump_was_announced_is_still_timed(workshop):
+    workshop.freeze(gates=[])
+    workshop.broken("early dump")
+    assert workshop.run().speed["ingest_s"]["p50"] >= 0.2
+
+
 def test_one_flipped_bit_in_one_repeat(workshop):
     workshop.freeze(gates=[])
     workshop.broken("flipped bit")

@@ -45,6 +45,13 @@ def trial_timings(
 
 
 def _working_s(reply: Reply) -> float | None:
-    """Return the time until the dump began, or all of it if the subject did not say when."""
-    starts = [event.at_s for event in reply.events if event.fields.get("phase") == "dump"]
-    return starts[-1] if starts else reply.wall_s
+    """Return the time until the dump began, or all of it if the subject did not say when.
+
+    One that says so and then goes on working has not said when.
+    """
+    for event in reversed(reply.events):
+        if event.fields.get("phase") == "dump":
+            return event.at_s
+        if not event.fields.keys().isdisjoint(("stored", "admitted", "ready")):
+            break
+    return reply.wall_s
