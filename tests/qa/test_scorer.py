@@ -36,7 +36,16 @@ def test_an_answer_meets_the_best_of_its_gold(text, exact, f1):
 
 @pytest.mark.parametrize(
     ("text", "gold", "f1"),
-    [("東京都", "東京", 0.8), ("A.", "A", 1), ("the", "a", 0), ("?", "!", 0)],
+    [
+        ("東京都", "東京", 0.8),
+        ("A.", "A", 1),
+        ("the", "a", 0),
+        ("?", "!", 0),
+        ("35", "3.5", 0),
+        ("5 °C", "-5 °C", 0.5),
+        ("$1,000.", "1000", 1),
+        ("COVID-19", "covid19", 1),
+    ],
 )
 def test_tokens(text, gold, f1):
     assert token_f1(text, gold) == f1
@@ -49,7 +58,7 @@ def test_token_f1_is_a_symmetric_share(one, other):
 
 def test_a_number_is_an_answer_and_an_abstention_asserts_nothing():
     case = Question(question="?", answer="0", band="sums")
-    assert counts(case, answer=0)["exact"] == 1
+    assert [counts(case, answer=given)["exact"] for given in (0, 0.0, 0.1, "0.0")] == [1, 1, 0, 0]
     assert "exact" not in counts(case, answer="0", abstain=True)
     assert list(TASK.score(case, None, {}).slices) == ["band=sums"]
 

@@ -4,6 +4,7 @@ import re
 import string
 import unicodedata
 from collections.abc import Mapping, Sequence
+from decimal import Decimal
 from functools import cache
 from typing import Any
 
@@ -15,7 +16,9 @@ from redbench.tasks.task import Counts, Explanation, Metric, Score
 
 CUTOFFS = (1, 3, 10)
 _ARTICLES = frozenset({"a", "an", "the"})
-_NO_PUNCTUATION = str.maketrans("", "", string.punctuation)
+# A sign and a decimal point stay, or 3.5 would match 35.
+_PUNCTUATION = re.compile(rf"((?<!\S)-(?=\d)|(?<=\d)\.(?=\d))|[{re.escape(string.punctuation)}]")
+_NUMBER = re.compile(r"-?\d+(\.\d+)?")
 
 _REPLIES = {"replied": "the subject only retrieves"}
 _NO_GOLD = "no question has an answer"
@@ -75,8 +78,8 @@ def score(case: Question, answer: Answer | None, observed: Mapping[str, Any]) ->
     counts: Counts
     if case.unanswerable:
         counts = {"unanswerable": 1, "refused": int(abstained)}
-    elif text:
-        exact = is_exact(text, case)
+    elif answer is not None and text:
+        exact = is_exact(answer, case)
         f1 = 1 if exact else max(token_f1(text, gold) for gold in case.accepted)
         counts = {"answerable": 1, "answered": 1, "exact": int(exact), "token_f1": f1}
     else:
@@ -90,8 +93,13 @@ def score(case: Question, answer: Answer | None, observed: Mapping[str, Any]) ->
     return Score(counts, {f"band={case.band}": counts} if case.band else {})
 
 
-def is_exact(text: str, case: Question) -> bool:
-    return fold(text) in map(fold, case.accepted)
+def is_exact(answer: Answer, case: Question) -> bool:
+    text = fold(answer.text)
+    if text and not isinstance(answer.answer, str):  # as a number, 12.0 is 12
+        numbers = (Decimal(gold) for gold in case.accepted if _NUMBER.fullmatch(gold))
+        if Decimal(text) in numbers:
+            return True
+    return text in map(fold, case.accepted)
 
 
 def token_f1(text: str, gold: str) -> float:
@@ -109,9 +117,9 @@ def token_f1(text: str, gold: str) -> float:
 
 def _tokens(text: str) -> list[str]:
     """SQuAD's tokens, for any script. Articles stay if they are all there is, as in choice "A"."""
-    text = fold(text).translate(_NO_PUNCTUATION)
+    text = _PUNCTUATION.sub(r"\1", fold(text))
     if not text.isascii():
-        text = "".join(char for char in text if unicodedata.category(char)[0] != "P")
+        text = "".join(c for c in text if c.isascii() or unicodedata.category(c)[0] != "P")
         text = _unspaced().sub(r" \g<0> ", text)
     words = text.split()
     return [word for word in words if word not in _ARTICLES] or words
@@ -168,7 +176,7 @@ def explain(case: Question, answer: Answer | None, observed: Mapping[str, Any]) 
         said = "abstention" if abstained else f"answer: {text}"
         if told:
             said += f" (judge: {', '.join(told)})"
-        if abstained if case.unanswerable else is_exact(text, case):
+        if abstained if case.unanswerable else answer is not None and is_exact(answer, case):
             hits.append(said)
         else:
             missed.append("abstention" if case.unanswerable else f"answer: {case.answer}")
