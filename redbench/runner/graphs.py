@@ -24,9 +24,12 @@ class Graphs:
 
     async def find(self, slot: Slot) -> Any:
         """Return the graph of an earlier run that everything was the same in, or None."""
-        if not self._reuse or (path := self._path(slot)) is None or not path.exists():
+        if not self._reuse or (path := self._path(slot)) is None:
             return None
-        kept = orjson.loads(path.read_bytes())
+        try:
+            kept = orjson.loads(path.read_bytes())
+        except (FileNotFoundError, orjson.JSONDecodeError):  # a damaged one is made again
+            return None
         loaded = kept["loaded"]
         if loaded and await self._rig.drivers[slot.arm].recheck(list(loaded)) != loaded:
             return None

@@ -88,6 +88,17 @@ def test_a_reused_graph_gives_no_speed_sample_or_repeat(project):
     assert len(seen(project)) == 12
 
 
+def test_a_damaged_graph_is_extracted_again(project, monkeypatch):
+    monkeypatch.setenv("REDBENCH_CACHE", str(project.root / "cache"))
+    staged(project)
+    first = project.json("run", "p")
+    for graph in project.root.glob("cache/graphs/*.json"):
+        graph.write_bytes(graph.read_bytes()[:-5])
+    again = project.json("run", "p")
+    assert again["accuracy"] == first["accuracy"]
+    assert metrics(again, "speed")["trial_wall_s"]["n"] == 2
+
+
 def test_a_module_loaded_late_counts_towards_a_graph(project):
     project.write("late.py", "")
     staged(project, "import late")
