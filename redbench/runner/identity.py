@@ -9,7 +9,7 @@ from redbench.records.text import timestamp
 from redbench.records.version import __version__
 from redbench.runner.rig import Rig
 from redbench.scoring.host import this_host
-from redbench.scoring.run import Options, Revision, Run, RunSubject, RunSuite
+from redbench.scoring.run import Options, Revision, Run, RunSubject, RunSuite, formulas_of
 from redbench.subjects.config import Subject
 from redbench.subjects.driver import open_driver
 from redbench.subjects.identity import described
@@ -42,6 +42,7 @@ def describe_run(rig: Rig, name: str) -> Run:
             frozen_scorer_version=suite.scorer_version,
             spec=suite.spec,
             judge_prompts=rig.judge_prompts.get(suite.name, {}),
+            formulas=formulas_of(suite.task),
         )
         for suite in job.suites.values()
     )

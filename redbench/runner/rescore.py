@@ -22,7 +22,7 @@ from redbench.runner.store import (
 )
 from redbench.scoring.folder import JOURNAL_FILE, RUN_FILE, Results, find_run
 from redbench.scoring.grading import regrade
-from redbench.scoring.run import RunSuite
+from redbench.scoring.run import RunSuite, formulas_of
 from redbench.scoring.scoreboard import Scoreboard
 
 
@@ -45,9 +45,10 @@ def rescore(
         entries[suite.name] = source.entries(suite)
         if current_gold:
             suite, entries[suite.name] = _with_current_gold(registry, suite, entries[suite.name])
-        version = make_task(suite.spec).scorer_version
+        task = make_task(suite.spec)
+        suite = attrs.evolve(suite, scorer_version=task.scorer_version, formulas=formulas_of(task))
         # Only the first run itself is held-out evidence.
-        suites.append(attrs.evolve(suite, partition="development", scorer_version=version))
+        suites.append(attrs.evolve(suite, partition="development"))
     described = attrs.evolve(
         source.run,
         name=new_run_name(),

@@ -1,5 +1,6 @@
 """run.json, which is written before the first trial, and outcome.json, written after the last."""
 
+from collections.abc import Mapping
 from typing import Literal
 
 from attrs import Factory, frozen
@@ -10,11 +11,32 @@ from redbench.records.digest import digest
 from redbench.records.profile import profile
 from redbench.registry.suite import Partition, SuiteSpec
 from redbench.scoring.host import Host
+from redbench.tasks.task import AnyTask
 
 Stage = Literal["extraction", "retrieval", "answers"]
 FoldName = Literal["A", "B"]
 
 FOLD_LABEL = "development, cross-fitted"
+
+
+@frozen
+class Formula:
+    """A metric as weights of counts, so that it can be checked once its scorer is gone."""
+
+    numerator: dict[str, float]
+    denominator: dict[str, float] | None = None
+
+
+def formulas_of(task: AnyTask) -> dict[str, Formula]:
+    def weights(given: Mapping[str, float]) -> dict[str, float]:
+        return {name: float(weight) for name, weight in given.items()}  # as they are read back
+
+    return {
+        metric.name: Formula(
+            weights(metric.numerator), weights(metric.denominator) if metric.denominator else None
+        )
+        for metric in task.metrics()
+    }
 
 
 @frozen(kw_only=True)
@@ -30,6 +52,7 @@ class RunSuite:
     frozen_scorer_version: int
     spec: SuiteSpec
     judge_prompts: dict[str, str] = Factory(dict)
+    formulas: dict[str, Formula] = Factory(dict)  # by accuracy metric
 
 
 @frozen(kw_only=True)
