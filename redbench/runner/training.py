@@ -1,6 +1,10 @@
 """Refusing a subject that was trained or tuned on the cases."""
 
+import csv
+import io
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -43,7 +47,7 @@ def _files(path: Path) -> list[Path]:
 
 
 def _texts(path: Path) -> Iterator[str]:
-    """Yield every string of a JSON or JSONL file. Of any other, yield the whole and each line."""
+    """Yield every string of a JSON or JSONL file. Of any other, the whole, each line and cell."""
     kind = Path(path.name.lower().removesuffix(".gz")).suffix
     if kind in (".jsonl", ".ndjson"):
         yield from _strings([value for _, value in read_json_lines(path)])
@@ -52,6 +56,10 @@ def _texts(path: Path) -> Iterator[str]:
     else:
         text = read_text(path)
         yield from (text, *text.split("\n\n"), *text.splitlines())
+        for delimiter in ",;\t" if kind in (".csv", ".tsv") else "":
+            with suppress(csv.Error):  # a stray quote, with another delimiter than the file's
+                yield from chain.from_iterable(csv.reader(io.StringIO(text), delimiter=delimiter))
+        yield from (cell for line in text.splitlines() if "\t" in line for cell in line.split("\t"))
 
 
 def _strings(document: Any) -> Iterator[str]:

@@ -169,6 +169,20 @@ def test_training_inputs_that_overlap_the_cases_stop_the_run(project):
     project.cli("run")
 
 
+@pytest.mark.parametrize(
+    ("name", "rows"),
+    [
+        ("tuned.csv", 'id,text\n7,"Cy left\nOslo."\n'),
+        ("tuned.csv", "id;text\n7;Cy left Oslo.\n"),
+        ("tuned.tsv", '6\t"Unclosed\n7\tCy left Oslo.\n'),
+    ],
+)
+def test_a_training_table_is_read_cell_by_cell(project, name, rows):
+    set_up(project, config=f'training = ["{name}"]')
+    project.write(name, rows)
+    assert "overlaps 1 case of tiny (two)" in project.cli("run", exit=1).stderr
+
+
 def test_estimate_starts_nothing(project):
     set_up(project)
     project.write("pipeline.py", "raise SystemExit('imported')")

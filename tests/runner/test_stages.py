@@ -94,9 +94,8 @@ def test_a_damaged_graph_is_extracted_again(project, monkeypatch):
     first = project.json("run", "p")
     for graph in project.root.glob("cache/graphs/*.json"):
         graph.write_bytes(graph.read_bytes()[:-5])
-    again = project.json("run", "p")
-    assert again["accuracy"] == first["accuracy"]
-    assert metrics(again, "speed")["trial_wall_s"]["n"] == 2
+    assert project.json("run", "p")["accuracy"] == first["accuracy"]
+    assert len(seen(project)) == 6
 
 
 def test_a_module_loaded_late_counts_towards_a_graph(project):
