@@ -1,5 +1,6 @@
 """The measurement record: every execution of some commands, and what follows from them."""
 
+import os
 from pathlib import Path
 from typing import Literal
 
@@ -9,6 +10,7 @@ from redbench.records.errors import InputError, Refusal, choices
 from redbench.records.profile import profile, read_record
 from redbench.records.values import Distribution, NotObserved
 from redbench.registry.layout import Registry
+from redbench.scoring.folder import OUTCOME_FILE, stored_runs
 from redbench.scoring.gates import GateCheck, Verdict
 from redbench.scoring.host import Host
 
@@ -161,6 +163,13 @@ def measurement_file(registry: Registry, name_or_path: Path | str) -> Path | Non
         if (folder / MEASUREMENT_FILE).is_file() or (folder / SAMPLES_FILE).is_file():
             return folder / MEASUREMENT_FILE
     return None
+
+
+def latest_result(registry: Registry) -> Path | None:
+    """Return the folder of the run or measurement that ended last."""
+    ends = [results.folder / OUTCOME_FILE for results in stored_runs(registry) if results.finished]
+    ends += registry.runs.glob(f"*/{MEASUREMENT_FILE}")
+    return max(ends, key=os.path.getmtime).parent if ends else None
 
 
 def find_measurement(registry: Registry, name_or_path: Measurement | Path | str) -> Measurement:

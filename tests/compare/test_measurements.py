@@ -52,6 +52,23 @@ def test_the_workloads_of_one_measurement(project, measured):
     assert verdicts(project, "m:#2", "m") == [("c", "a", "faster"), ("c", "b", "faster")]
 
 
+def test_leaving_work_to_another_process_is_not_faster(project, measured):
+    measured("m", a=1, b=0.5)
+    record = project.read_json("m/measurement.json")
+    record["rows"][1]["samples"][0]["leftovers"] = 1
+    project.write("m/measurement.json", json.dumps(record))
+    (row,) = project.json("compare", "m")["rows"]
+    assert row["speed"]["verdict"] == "inconclusive"
+    assert row["speed"]["reasons"] == ["b left processes running, whose work is not timed"]
+
+
+def test_show_takes_a_measurement_that_is_the_latest_result(project, measured):
+    project.cli("measure", "--command", "true", "--samples", 2)
+    assert project.json("show")["profile"] == "redbench-measurement/1"
+    project.cli("run", "--suite", "news", "--limit", 1)
+    assert "accuracy" in project.json("show")
+
+
 def test_cold_samples_are_never_faster(project, measured):
     measured("m", each='cache_env = "C"', a=1, b=0.5)
     cold, primed = project.json("compare", "m")["rows"]

@@ -14,7 +14,12 @@ from redbench.report.shown.runs import CaseReport, RunsReport
 from redbench.scoring.compare.record import Comparison
 from redbench.scoring.folder import RUN_FILE, Results, find_run
 from redbench.scoring.inspection import require_disclosed
-from redbench.scoring.measurement import Measurement, find_measurement, measurement_file
+from redbench.scoring.measurement import (
+    Measurement,
+    find_measurement,
+    latest_result,
+    measurement_file,
+)
 
 Source = Results | Comparison | Measurement | Claim | Path | str
 
@@ -24,9 +29,12 @@ def show(
 ) -> Report:
     """Return the report of runs, or of one comparison, measurement, claim or results folder.
 
-    Each is an object, a path or a name. The default is the latest run.
+    Each is an object, a path or a name. The default is the latest run or measurement.
     """
     registry = find_registry(root)
+    if not sources and case is None:
+        latest = latest_result(registry)
+        sources = (latest,) if latest and measurement_file(registry, latest) else ()
     found = [_find(registry, source) for source in sources] or [find_run(registry, None)]
     runs = list({run.folder.resolve(): run for run in found if isinstance(run, Results)}.values())
     if other := next((one for one in found if not isinstance(one, Results)), None):

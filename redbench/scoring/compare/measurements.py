@@ -102,6 +102,9 @@ def _unlike(first: Measured, second: Measured) -> Iterator[str]:
 def judge_wall(
     first: MeasurementRow, second: MeasurementRow, *, comparisons: int, drift: bool
 ) -> tuple[Changes, SpeedVerdict]:
+    obstacles = [COLD] * (first.phase == "COLD_UNIQUE")
+    if any(sample.leftovers for sample in second.samples):
+        obstacles.append(f"{second.workload} left processes running, whose work is not timed")
     return judge_times(
         WALL,
         [first.values(WALL)],
@@ -109,7 +112,7 @@ def judge_wall(
         paired=False,
         comparisons=comparisons,
         drift=drift,
-        obstacles=[COLD] * (first.phase == "COLD_UNIQUE"),
+        obstacles=obstacles,
     )
 
 

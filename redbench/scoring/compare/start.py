@@ -13,16 +13,15 @@ from redbench.scoring.compare.runs import card_between, compare_within, judge
 from redbench.scoring.compare.sides import entrants
 from redbench.scoring.folder import (
     JOURNAL_FILE,
-    OUTCOME_FILE,
     RUN_FILE,
     Results,
     find_run,
-    stored_runs,
 )
 from redbench.scoring.measurement import (
     MEASUREMENT_FILE,
     Measurement,
     find_measurement,
+    latest_result,
     measurement_file,
 )
 
@@ -71,7 +70,7 @@ def compare(
 
 def _find(registry: Registry, named: Named | None) -> tuple[Results | Measured, str | None]:
     source, choice = _split(named)
-    source = source or _latest(registry)
+    source = source or latest_result(registry)
     if isinstance(source, Measurement):
         return Measured(source, source.name), choice
     if isinstance(source, Path | str) and Path(source).name in _RUN_FILES:
@@ -92,13 +91,6 @@ def _split(named: Named | None) -> tuple[Source | None, str | None]:
             cut = next((at for at in reversed(cuts) if at and os.path.exists(named[:at])), cuts[0])
             return named[:cut] or None, named[cut + 1 :]
     return named, None
-
-
-def _latest(registry: Registry) -> Path | None:
-    """Return the folder of the run or measurement that ended last."""
-    ends = [results.folder / OUTCOME_FILE for results in stored_runs(registry) if results.finished]
-    ends += registry.runs.glob(f"*/{MEASUREMENT_FILE}")
-    return max(ends, key=os.path.getmtime).parent if ends else None
 
 
 def _require_substance(comparison: Comparison, speed: bool) -> None:
