@@ -60,6 +60,10 @@ class Attempt:
             self._folder = tempfile.TemporaryDirectory(prefix="trial-", dir=self._rig.scratch)
         return Path(self._folder.name)
 
+    @property
+    def is_fed(self) -> bool:
+        return self._spec.upstream is not None
+
     async def ask(
         self,
         request: dict[str, Any],

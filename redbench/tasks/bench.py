@@ -86,6 +86,10 @@ class Bench(Protocol):
         """An empty folder for this trial alone, made on first use and removed afterwards."""
 
     @property
+    def is_fed(self) -> bool:
+        """Whether an earlier stage's answer takes the place of the request's `context`."""
+
+    @property
     def judge(self) -> "Meter | None":
         """The judge's endpoint, metered apart from the subject's, if the run has one."""
 

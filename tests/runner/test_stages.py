@@ -88,11 +88,17 @@ def test_a_reused_graph_gives_no_speed_sample_or_repeat(project):
     assert len(seen(project)) == 12
 
 
-def test_a_damaged_graph_is_extracted_again(project, monkeypatch):
-    monkeypatch.setenv("REDBENCH_CACHE", str(project.root / "cache"))
+def test_a_later_stage_cannot_claim_the_document_as_its_context(project):
+    staged(project)
+    project.write("later.py", LATER.replace("[0]}", '[0], "context": True}'))
+    failure = trials(project.json("run", "p", exit=1)["run"])[-1]["failure"]
+    assert failure["message"].startswith("context: a later stage's request has none")
+
+
+def test_a_damaged_graph_is_extracted_again(project, tmp_path):
     staged(project)
     first = project.json("run", "p")
-    for graph in project.root.glob("cache/graphs/*.json"):
+    for graph in tmp_path.glob("graphs/graphs/*.json"):
         graph.write_bytes(graph.read_bytes()[:-5])
     assert project.json("run", "p")["accuracy"] == first["accuracy"]
     assert len(seen(project)) == 6

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 from redbench.records.convert import parse
 from redbench.records.errors import InputError
 from redbench.records.text import fold
-from redbench.tasks.bench import Bench
+from redbench.tasks.bench import Bench, Failure, TrialFailed
 from redbench.tasks.extraction.names import name_key
 from redbench.tasks.importing import Importer, lazy
 from redbench.tasks.qa import judge as judging
@@ -87,10 +87,15 @@ class QA(Task[Question, Answer]):
         return judging.estimate(case, staged)
 
     async def conduct(self, case: Question, bench: Bench) -> Any:
-        if (judge := bench.judge) is None:
-            return (await bench.ask(self.request(case))).answer
-        bench.observed[judging.JUDGED] = True  # first, so that a failed trial has it too
+        if (judge := bench.judge) is not None:
+            bench.observed[judging.JUDGED] = True  # first, so that a failed trial has it too
         raw = (await bench.ask(self.request(case))).answer
+        if bench.is_fed and isinstance(raw, dict) and raw.get("context") is True:
+            # It would be judged faithful to the whole document, which it never saw.
+            fault = "context: a later stage's request has none; give the text that it answered from"
+            raise TrialFailed(Failure("subject", "malformed", fault))
+        if judge is None:
+            return raw
         try:
             answer = parse(Answer, raw, "answer", ignore_unknown=True)
         except InputError:
