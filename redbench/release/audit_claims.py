@@ -1,6 +1,6 @@
 """The audit of stored claims. Each is held to the ledger of its day, never to today's config."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from attrs import evolve
@@ -19,7 +19,7 @@ from redbench.release.derivation import run_remarks
 from redbench.release.evidence import Witness, attempts_with_results, first_run_witnesses
 from redbench.release.findings import Finding, FindingCode, Note, Remark, restore_or_retire
 from redbench.release.mismatch import mismatches
-from redbench.release.record import Claim, Development
+from redbench.release.record import Claim, Development, Disclosure
 from redbench.runner.first_run import evidence_digests
 from redbench.scoring.folder import Results
 
@@ -107,7 +107,7 @@ def _unfounded(
     )
     if place := next(mismatches(dump(claim), dump(again)), None):
         yield f"it does not follow from its evidence, at {place}"
-    elif claim.retirements != again.retirements:  # a reason is evidence, though it is prose
+    elif _reasons(claim.retirements) != _reasons(again.retirements):  # prose, and yet evidence
         yield "it misquotes a retirement"
     if claim.ready == bool(claim.missing):
         yield "its verdict does not follow from what it lists as missing"
@@ -122,6 +122,10 @@ def _unfounded(
             *verdict.held_out_shortfalls(claim.subject, version, attempts),
         ):
             yield f"it says ready, and its evidence gives {shortfall.code}"
+
+
+def _reasons(retirements: Iterable[Disclosure]) -> list[str]:
+    return [retired.reason for retired in retirements]
 
 
 def _derived(suite: Development, claim: Claim, carried: dict[str, Witness]) -> Development:
@@ -144,5 +148,5 @@ def _news(claim: Claim, then: History, now: History) -> Iterator[str]:
             how = "passed" if attempt.passed else "did not pass"
             yield f"it predates the attempt at {attempt.suite}, which {attempt.subject} {how}"
     for retired in verdict.disclosures(now, claim.version):
-        if retired not in claim.retirements:
+        if retired not in verdict.disclosures(then, claim.version):
             yield f"{retired.suite} was retired since: {retired.reason}"

@@ -1,7 +1,7 @@
 """Checking that a run's counts follow from its answers, and its records from those counts."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Container, Iterable, Iterator, Mapping, Set
 from typing import Any
 
 from attrs import evolve
@@ -10,11 +10,13 @@ from redbench.records.convert import dump
 from redbench.records.errors import RedbenchError
 from redbench.records.reading import bulk_allocation
 from redbench.records.text import counted
+from redbench.records.version import __version__
 from redbench.registry.differences import compare_folder
 from redbench.registry.layout import Registry
 from redbench.registry.manifest import digest_cases, read_manifest_if_sound
 from redbench.registry.rules import History
 from redbench.registry.suite import Entry, make_task
+from redbench.release.arithmetic import Arithmetic
 from redbench.release.findings import (
     INSTALL_TASK,
     Finding,
@@ -25,18 +27,18 @@ from redbench.release.findings import (
     restore_or_retire,
 )
 from redbench.release.mismatch import mismatches
-from redbench.scoring.accuracy import AccuracyTally
 from redbench.scoring.folder import Results
-from redbench.scoring.gates import gate_row
 from redbench.scoring.grading import grade
-from redbench.scoring.rows import head_of
-from redbench.scoring.run import RunSuite
-from redbench.scoring.scoreboard import Scoreboard, cells_of
+from redbench.scoring.run import RunSuite, formulas_of
+from redbench.scoring.scoreboard import Scoreboard
 from redbench.scoring.trial import Trial, answer_of
 from redbench.tasks.catalog import UnknownTask
-from redbench.tasks.task import AnyTask, Case
+from redbench.tasks.task import AnyTask
 
-_INTERVAL = frozenset({"low", "high", "n"})
+# What rests on an interval's ends, and so on its method and on numpy's random numbers.
+_FROM_INTERVALS = frozenset(
+    {"low", "high", "method", "numpy_version", "detectable", "verdict", "checks", "reading"}
+)
 
 
 def run_remarks(
@@ -74,35 +76,50 @@ class Derivation:
         self._registry, self._history, self._results = registry, history, results
         self.faults: list[tuple[FindingCode, str]] = []
         self.limits: list[tuple[NoteCode, str]] = []
+        self._mismatched: set[str] = set()
 
     def replay(self) -> None:
         run = self._results.run
         tasks = {suite.name: make_task(suite.spec) for suite in run.suites}
         cases = {s.name: found for s in run.suites if (found := self._cases(s, tasks[s.name]))}
-        # Without its cases or its scorer, a suite's records can still be held to its counts.
-        bare: dict[str, list[Trial]] = {s.name: [] for s in run.suites if s.name not in cases}
-        board = Scoreboard(
-            evolve(run, suites=tuple(s for s in run.suites if s.name in cases)), cases
-        )
+        whole = tuple(suite for suite in run.suites if suite.name in cases)
+        board, arithmetic = Scoreboard(evolve(run, suites=whole), cases), Arithmetic(self._results)
         miscounted: list[str] = []
+        read = {suite.name: _counts_read(suite) for suite in whole}
         for trial in self._planned_trials(cases):
-            if trial.suite in bare:
-                bare[trial.suite].append(evolve(trial, answer=None))
+            arithmetic.add(trial)
+            if trial.suite not in cases:
                 continue
             task = tasks[trial.suite]
             answer = answer_of(task, trial)
-            if not _counted_rightly(task, cases[trial.suite][trial.case], answer, trial):
+            again = _recounted(task, cases[trial.suite][trial.case], answer, trial)
+            if again is not trial and not self._counts_agree(trial, again, read[trial.suite]):
                 miscounted.append(f"{trial.suite}/{trial.case}")
-            board.add(trial, answer)
+                again = trial
+            board.add(again, answer)
         if miscounted:
             trials = f"{counted(len(miscounted), 'trial')}, such as {miscounted[0]}"
             self.faults.append(("counts-mismatch", f"the answers give other counts for {trials}"))
-        records = board.records()
-        self._compare_records(records, bare)
-        for suite in run.suites:
-            if suite.name in bare:
-                self._compare_with_counts(suite, bare[suite.name])
-        self._compare_outcome(None if bare else board, records)
+        self._compare_records(board.records(), cases)
+        for name, stored, derived in arithmetic.pairs():
+            if name not in self._results.records:
+                self._mismatch(name, f"{name}.json is missing")
+            else:
+                self._compare(name, stored, derived)
+        self._compare_outcome(board if whole == run.suites else None)
+
+    @property
+    def _other_release(self) -> bool:
+        return self._results.run.redbench_version != __version__
+
+    def _counts_agree(self, stored: Trial, derived: Trial, read: Set[str]) -> bool:
+        ours, theirs = _counting(stored), _counting(derived)
+        if any(mismatches(ours, theirs)):
+            return False
+        # A later release may count more, but a count that is left out changes a score as well.
+        if self._other_release:
+            return not read & (derived.counts.keys() - stored.counts.keys())
+        return not any(mismatches(theirs, ours))
 
     def _cases(self, suite: RunSuite, task: AnyTask) -> dict[str, Any] | None:
         terms = self._history.terms(suite.digest)
@@ -113,6 +130,10 @@ class Derivation:
             text = f"{suite.name} had {versions}, so its counts were taken as they stand"
             self.limits.append(("scorer-changed", text))
             return None
+        now = formulas_of(task)
+        if changed := [name for name, old in suite.formulas.items() if now.get(name, old) != old]:
+            text = f"{suite.name} has another formula for {changed[0]} than its scorer"
+            self.faults.append(("run-mismatch", text))
         if suite.spec.external and not self._results.cases_file(suite.name).exists():
             entries = self._external_entries(suite)
         else:
@@ -160,74 +181,84 @@ class Derivation:
                     ("run-mismatch", f"the journal {text.format(counted(count, 'trial'))}")
                 )
 
-    def _compare_records(self, derived: Mapping[str, Any], bare: Mapping[str, Any]) -> None:
-        stored, suites = self._results.records, self._results.run.suites
-        for name in ("accuracy", *["gates"] * any(suite.spec.gates for suite in suites)):
-            if name not in stored:
-                self.faults.append(("record-mismatch", f"{name}.json is missing"))
-        for name, record in stored.items():
-            rows = [row for row in record.rows if row.suite not in bare]
+    def _compare_records(self, derived: Mapping[str, Any], suites: Container[str]) -> None:
+        for name, record in self._results.records.items():
+            rows = [row for row in record.rows if row.suite in suites]
             again = list(derived[name].rows) if name in derived else []
-            # A record such as structure has a version of its own.
-            versions = [{getattr(row, "version", None) for row in side} for side in (rows, again)]
-            if rows and again and versions[0] != versions[1]:
+            if rows and again and _values(rows, "version") != _values(again, "version"):
+                # A record such as structure has a version of its own.
                 self.limits.append(("scorer-changed", f"{name}.json is of another version"))
+            elif not (place := _first_mismatch(rows, again, {"numpy_version"})):
+                continue
+            elif self._other_release:
+                maker = f"redbench {self._results.run.redbench_version} derived {name}.json"
+                self.limits.append(("derived-otherwise", f"{maker} otherwise, at {place}"))
+            elif rows and again and _interval_makers(rows) != _interval_makers(again):
+                text = f"the intervals of {name}.json had another method or version of numpy"
+                self.limits.append(("derived-otherwise", text))
+                self._compare(name, rows, again, _FROM_INTERVALS)
             else:
                 self._compare(name, rows, again)
 
-    def _compare_with_counts(self, suite: RunSuite, trials: list[Trial]) -> None:
-        """Groups are unknown here, so intervals are taken as they stand."""
-        run, stored = evolve(self._results.run, suites=(suite,)), self._results.records
-        for cell in cells_of(run, {suite.name: {trial.case: Case() for trial in trials}}):
-            accuracy, gates = (
-                [r for r in stored[name].rows if (r.suite, r.arm) == (suite.name, cell.arm_number)]
-                if name in stored
-                else []
-                for name in ("accuracy", "gates")
-            )
-            tally = AccuracyTally(cell)
-            own = [t for t in trials if t.arm == cell.arm_number and not t.skipped]
-            for trial in own:
-                tally.add(trial, None)
-            totals = {"trials": len(own), "failed": sum(t.failure is not None for t in own)}
-            for row in accuracy:
-                (again,) = tally.rows(head_of(row) | totals)
-                dropped = row.metrics.keys() - again.metrics.keys()  # by a later scorer
-                self._compare("accuracy", [row], [again], _INTERVAL | dropped)
-                figures = (gates[0].metrics if gates else {}) | row.metrics
-                self._compare(
-                    "gates", gates, [gate_row(cell, row, figures)] * bool(suite.spec.gates)
-                )
-
-    def _compare_outcome(self, board: Scoreboard | None, records: Mapping[str, Any]) -> None:
+    def _compare_outcome(self, board: Scoreboard | None) -> None:
+        """The stored records have been checked, so they decide."""
         outcome, stored = self._results.outcome, self._results.records
         failed = {problem.subject for problem in outcome.problems}
-        if board is not None:
-            follows = failed == {one.subject for one in board.problems(records, outcome.changed)}
-        else:
-            rows = stored["gates"].rows if "gates" in stored else ()
-            follows = failed >= {row.subject for row in rows if row.verdict != "PASS"}
+        rows = stored["gates"].rows if "gates" in stored else ()
+        follows = failed >= {row.subject for row in rows if row.verdict != "PASS"}
+        if board and failed != {one.subject for one in board.problems(stored, outcome.changed)}:
+            if follows and self._other_release:
+                maker = f"redbench {self._results.run.redbench_version} derived outcome.json"
+                self.limits.append(("derived-otherwise", f"{maker} otherwise"))
+            else:
+                follows = False
         if not follows or outcome.passed == bool(failed):
-            self.faults.append(("record-mismatch", "outcome.json does not follow from the trials"))
+            self._mismatch("outcome", "outcome.json does not follow from the trials")
 
     def _compare(
-        self,
-        name: str,
-        stored: list[Any],
-        derived: list[Any],
-        ignored: frozenset[str] = frozenset(),
+        self, name: str, stored: list[Any], derived: list[Any], ignored: Set[str] = frozenset()
     ) -> None:
-        if place := next(mismatches(dump(stored), dump(derived), ignored, "rows"), None):
-            self.faults.append(
-                ("record-mismatch", f"{name}.json does not follow from the trials, at {place}")
-            )
+        if place := _first_mismatch(stored, derived, ignored):
+            self._mismatch(name, f"{name}.json does not follow from the trials, at {place}")
+
+    def _mismatch(self, record: str, text: str) -> None:
+        if record not in self._mismatched:
+            self._mismatched.add(record)
+            self.faults.append(("record-mismatch", text))
 
 
-def _counted_rightly(task: AnyTask, case: Any, answer: Any, trial: Trial) -> bool:
+def _first_mismatch(
+    stored: list[Any], derived: list[Any], ignored: Set[str] = frozenset()
+) -> str | None:
+    return next(mismatches(dump(stored), dump(derived), ignored, "rows"), None)
+
+
+def _values(rows: Iterable[Any], field: str) -> set[Any]:
+    return {getattr(row, field, None) for row in rows}
+
+
+def _interval_makers(rows: list[Any]) -> tuple[set[Any], set[Any]]:
+    figures = (
+        figure
+        for row in rows
+        for figure in (*row.metrics.values(), *getattr(row, "differences", {}).values())
+    )
+    return _values(figures, "method") - {None}, _values(rows, "numpy_version")
+
+
+def _counts_read(suite: RunSuite) -> set[str]:
+    formulas = suite.formulas.values()
+    return {name for one in formulas for name in (*one.numerator, *(one.denominator or ()))}
+
+
+def _counting(trial: Trial) -> dict[str, Any]:
+    return {"counts": trial.counts, "slices": trial.slices, "blank": trial.blank}
+
+
+def _recounted(task: AnyTask, case: Any, answer: Any, trial: Trial) -> Trial:
+    """Return the trial itself if its answer gives just its counts."""
     if trial.skipped or (trial.failure and trial.failure.kind == "scorer" and not trial.counts):
-        return True  # nothing was counted
-    again = grade(task, case, answer, trial.observed, trial.failure)
-    stored = {"counts": trial.counts, "slices": trial.slices, "blank": trial.blank}
+        return trial  # nothing was counted
+    again, stored = grade(task, case, answer, trial.observed, trial.failure), _counting(trial)
     derived = {name: again[name] for name in stored}
-    # Both ways, since a count that is left out changes a score as well.
-    return stored == derived or not any(mismatches([stored, derived], [derived, stored]))
+    return trial if stored == derived else evolve(trial, **derived)

@@ -41,6 +41,7 @@ NoteCode = Literal[
     "sealed",
     "seal-in-git",
     "scorer-changed",
+    "derived-otherwise",
     "claim-outdated",
     "claim-withdrawn",
 ]

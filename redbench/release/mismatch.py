@@ -5,7 +5,7 @@ from collections.abc import Iterator, Set
 from typing import Any
 
 # Sentences for people, which a later release may word otherwise.
-_PROSE = {"not_observed", "reason", "detail", "text", "method"}
+_PROSE = {"not_observed", "reason", "detail", "text"}
 
 
 def mismatches(
@@ -13,9 +13,8 @@ def mismatches(
 ) -> Iterator[str]:
     """Yield the paths where plain data differs. What only a later release derives is no fault."""
     if isinstance(stored, dict) and isinstance(derived, dict):
-        other_method = stored.get("method") != derived.get("method")
         for key, value in stored.items():
-            if key in ignored or (other_method and key in ("low", "high")):
+            if key in ignored:
                 continue
             place = f"{path}.{key}" if path else key
             if key not in derived:

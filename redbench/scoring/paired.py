@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from importlib import import_module
 from typing import Any
 
 from attrs import Factory, evolve, frozen
@@ -35,6 +36,7 @@ class PairedRow(Row):
     reading: Reading
     reason: str
     differences: dict[str, Change] = Factory(dict)
+    numpy_version: str | None = None  # another may draw other resamples from the same seed
 
 
 @profile("redbench-paired/1")
@@ -147,6 +149,7 @@ class PairedTally(JointTally):
                 _loss(differences.get("precision")), "an arm has no precision to compare"
             ),
         }
+        known["numpy_version"] = import_module("numpy").__version__
         return [
             PairedRow(
                 **known, metrics=metrics, differences=differences, reading=reading, reason=reason

@@ -64,7 +64,7 @@ def test_an_oracle(project, release):
     assert_derived(release, "results/first-run/exam", valid)
 
 
-def test_a_paired_trial_with_receipts(project, release, tmp_path):
+def test_a_paired_trial_with_receipts(project, release, tmp_path, monkeypatch):
     ferry, trial = History(tmp_path / "ferry"), Trial(project)
     ferry.commit({name: text for n in range(3, 11) for name, text in module(n, 0).items()})
     for number in range(3, 11):
@@ -83,6 +83,15 @@ def test_a_paired_trial_with_receipts(project, release, tmp_path):
         ("paired.json", '"first": 0.625', '"first": 0.875', "record-mismatch"),
         ("workflow.json", '"value": 24', '"value": 12', "record-mismatch"),
     )
+    # Under another numpy, an interval may differ, and its reading with it.
+    monkeypatch.setattr("numpy.__version__", "99.0")
+    assert release.notes() == {"no-git"}
+    monkeypatch.setattr("redbench.stats.paired._unseen_ends", lambda *_: [-1.0, 1.0])
+    assert release.notes() == {"no-git", "derived-otherwise"}
+    monkeypatch.setattr(
+        "numpy.__version__", redbench.load("exam").records["paired"].rows[0].numpy_version
+    )
+    assert release.findings() == {"record-mismatch"}
 
 
 def test_a_staged_run_is_derived_and_backs_no_claim(project, release, monkeypatch, tmp_path):
