@@ -10,7 +10,7 @@ from typing import Any
 
 import click
 
-from redbench.cli.output import report_error
+from redbench.cli.output import error_document, report_error
 from redbench.records.errors import Interrupted, RedbenchError, Refusal
 from redbench.records.version import __version__
 
@@ -31,8 +31,13 @@ class Verbs(click.Group):
 
     def invoke(self, ctx: click.Context) -> Any:
         _set_up_process()
+        wants_json = "--json" in ctx.args  # a usage error comes before the option is read
         try:
             return super().invoke(ctx)
+        except click.UsageError as error:
+            if wants_json:
+                click.echo(error_document([error.format_message()], error.exit_code))
+            raise
         except RedbenchError as error:
             failure = error
         except (KeyboardInterrupt, click.Abort):

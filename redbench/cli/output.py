@@ -2,7 +2,7 @@
 
 import json
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import click
@@ -52,4 +52,8 @@ def confirm(question: str) -> bool:
 def report_error(error: RedbenchError) -> None:
     note(f"error: {error}" if len(error.problems) == 1 else f"errors:\n{error}")
     if wants_json():
-        click.echo(json.dumps({"errors": error.problems, "exit": error.exit_code}, indent=2))
+        click.echo(error_document(error.problems, error.exit_code))
+
+
+def error_document(problems: Sequence[str], exit_code: int) -> str:
+    return json.dumps({"errors": problems, "exit": exit_code}, indent=2)

@@ -75,7 +75,8 @@ def _subject_metrics(job: Job, arm: Arm, suite: str) -> dict[str, Value | NotObs
     if subject.answers or (builtin is not None and subject.endpoint is None):
         return dict.fromkeys(_NAMES, Value(0))
     if builtin is None or builtin.estimate is None or subject.endpoint is None:
-        unknown = NotObserved("the subject decides its own calls; try it with --limit 5")
+        where = "" if job.request.partition == "development" else " on a development suite"
+        unknown = NotObserved(f"the subject decides its own calls; try it with --limit 5{where}")
         return dict.fromkeys(_NAMES, unknown)
     calls_for = for_one_arm(builtin.estimate)
     requests = (task.request(entry.case) | {"params": arm.params} for entry in job.entries[suite])

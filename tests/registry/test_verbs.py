@@ -115,3 +115,8 @@ def test_split_completes_a_killed_one_and_refuses_the_rest(project):
 def test_a_checkout_needs_an_id_and_a_folder(project):
     assert "expected ID=PATH" in develop(project, "s", "--checkout", "x", exit=2).stderr
     assert "is no folder" in develop(project, "s", "--checkout", "x=none", exit=2).stderr
+
+
+def test_bad_usage_is_a_json_document_too(project):
+    assert project.json("freeze", "a", "--partition", "nope", exit=2)["exit"] == 2
+    assert project.json("claim", exit=2) == {"errors": ["Missing option '--subject'."], "exit": 2}
