@@ -150,6 +150,11 @@ def mend(name: str, *, guarded: bool) -> str:
     )
 
 
+def lost_folder_mend(name: str, *, held: bool) -> str:
+    give_up = f"run: redbench retire {name} --reason TEXT, and " if held else ""
+    return f"bring back cases/{name} under that name, or {give_up}delete manifests/{name}.toml"
+
+
 def _spec_faults(folder: Path, manifest: Manifest) -> list[str]:
     try:
         changed = _spec_changes(manifest.spec, read_spec(folder))

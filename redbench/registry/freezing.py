@@ -15,7 +15,13 @@ from redbench.records.digest import digest
 from redbench.records.errors import InputError, Refusal, choices
 from redbench.registry.draft import Draft, apply_external, draft_notes, read_draft
 from redbench.registry.events import Exposed
-from redbench.registry.holding import complete_interrupted, held_notes, hold, vet_held
+from redbench.registry.holding import (
+    complete_interrupted,
+    held_notes,
+    hold,
+    restore_lost_manifest,
+    vet_held,
+)
 from redbench.registry.layout import find_registry
 from redbench.registry.ledger import Archive, locked
 from redbench.registry.manifest import (
@@ -77,6 +83,7 @@ def freeze(
     with locked(registry) as archive:
         if not development and (mended := complete_interrupted(archive, suite, key)):
             return _report(mended, notes=["An interrupted freeze was completed as it had begun."])
+        restore_lost_manifest(archive, suite, key)
         refuse(name_problems(archive.history, suite, development=development))
         _refuse_unrecorded_hold(archive, suite, development)
         draft = read_draft(registry, suite, checkouts or {}, prepare)

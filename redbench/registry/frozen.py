@@ -11,6 +11,7 @@ from redbench.registry.cases import case_files, input_keys
 from redbench.registry.differences import (
     Difference,
     compare_folder,
+    lost_folder_mend,
     manifest_differences,
     mend,
     seal_differences,
@@ -103,6 +104,14 @@ def load_frozen(registry: Registry, name: str, *, key: Path | None = None) -> Fr
     home, origin = _home(registry, name)
     folder = home.suite_folder(name)
     manifest = read_manifest(home.manifest_file(name))
+    held = manifest.partition != "development" or manifest.first_observation is not None
+    if held and manifest.suite != name:
+        raise Refusal(
+            f"{name}: it was frozen as {manifest.suite}, and a held suite keeps its name;"
+            " rename its folder and manifest back"
+        )
+    if manifest.suite == name and not folder.is_dir() and not manifest.spec.external:
+        raise Refusal(f"{name}: its folder is missing; {lost_folder_mend(name, held=held)}")
     damage = list(manifest_differences(name, manifest))
     state: State | None = None
     if manifest.partition != "development" or damage:

@@ -5,7 +5,7 @@ from pathlib import Path
 from attrs import evolve
 
 from redbench.records.digest import digest, digest_file
-from redbench.records.errors import Refusal
+from redbench.records.errors import RedbenchError, Refusal
 from redbench.records.reading import shown
 from redbench.records.writing import DRAFT_SUFFIX, replace_file
 from redbench.registry.cases import CaseReader, input_keys
@@ -96,14 +96,35 @@ def complete_interrupted(archive: Archive, name: str, key: Path | None) -> Manif
     holds = archive.history.holds_named(name)
     if not (holds and holds[0].state == "unobserved" and _marker(archive.registry, name).exists()):
         return None
-    held, folder = holds[0].held, archive.registry.suite_folder(name)
+    return _complete_again(archive, holds[0].held, key)
+
+
+def restore_lost_manifest(archive: Archive, name: str, key: Path | None) -> None:
+    """A reset or clean can take an uncommitted freeze. Its cases are still unseen, and frozen."""
+    holds = archive.history.holds_named(name)
+    if not holds or holds[0].state != "unobserved":
+        return
+    held = holds[0].held
+    if archive.registry.manifest_file(held.suite).exists():
+        return
+    already = f"{name} is already frozen as {held.terms.partition} for {held.terms.target_version}"
+    try:
+        _complete_again(archive, held, key)
+    except RedbenchError as error:
+        raise Refusal(f"{already}, and its manifest is missing", *error.problems) from None
+    raise Refusal(f"{already}, which happens once; its missing manifest is back, so commit that")
+
+
+def _complete_again(archive: Archive, held: Held, key: Path | None) -> Manifest:
+    name = held.suite
+    folder = archive.registry.suite_folder(name)
     reader = CaseReader(make_task(held.terms.spec), folder)
     opened = open_seal(folder, key) if held.terms.seal else None
     read = reader.read_lines(opened.cases, SEALED_FILE) if opened else reader.read_folder()
     cases = {entry.id: entry.digest for entry in read.entries}
     if digest_cases(cases) != held.terms.cases_digest:
         raise Refusal(
-            f"{name}: its cases changed after an interrupted freeze; restore them, or run:"
+            f"{name}: its cases changed after its freeze began; restore them, or run:"
             f" redbench retire {name} --reason TEXT"
         )
     archive.adopt(name)
@@ -130,7 +151,7 @@ def _complete(
     write_manifest(registry.manifest_file(held.suite), manifest)
     if opened:
         remove_plain_text(registry.suite_folder(held.suite), opened)
-    _marker(registry, held.suite).unlink()
+    _marker(registry, held.suite).unlink(missing_ok=True)
     return manifest
 
 

@@ -81,11 +81,12 @@ class Archive:
         self.events = dict(self.local)
         self.only_mirrored: set[str] = set()
         if self.mirror:
-            self._take(self._committed())
-            paths = [path for path in self.mirror.glob("*.json") if self._wanted(path.name)]
-            committed = set(self.events)
-            self._take((path.name, path.read_bytes()) for path in paths)
-            self.only_mirrored = self.events.keys() - committed
+            self.events |= _decoded(self._committed())
+            mirrored = self._mirrored(self.mirror)
+            self.events |= mirrored
+            self.only_mirrored = set(mirrored)
+            for other in sorted(set(self.mirror.parent.glob("ledger*")) - {self.mirror}):
+                self._take_spent(self._mirrored(other))
 
     @property
     def history(self) -> History:
@@ -153,10 +154,17 @@ class Archive:
             return False
         return self._exposures or named[1] != Exposed.kind
 
-    def _take(self, files: Iterable[tuple[str, bytes]]) -> None:
-        for name, data in files:
-            if event := decode_event(name, data):
-                self.events[name.removesuffix(".json")[-64:]] = event
+    def _mirrored(self, folder: Path) -> dict[str, Event]:
+        paths = (path for path in folder.glob("*.json") if self._wanted(path.name))
+        return _decoded((path.name, path.read_bytes()) for path in paths)
+
+    def _take_spent(self, theirs: dict[str, Event]) -> None:
+        """Take what became of our held suites in another folder, before a move or after a copy."""
+        held = {event.frozen_digest for event in self.events.values() if isinstance(event, Held)}
+        spent = [
+            k for k, e in theirs.items() if e.frozen_digest in held and not isinstance(e, Held)
+        ]
+        self.events |= ancestry(theirs, spent)
 
     def _committed(self) -> Iterator[tuple[str, bytes]]:
         root = self.registry.root
@@ -191,6 +199,11 @@ def mirror_folder(registry: Registry) -> Path | None:
 
 def event_file_name(key: str, event: Event) -> str:
     return f"{event.number:04}-{event.kind}-{event.suite}-{key}.json"
+
+
+def _decoded(files: Iterable[tuple[str, bytes]]) -> dict[str, Event]:
+    events = ((name, decode_event(name, data)) for name, data in files)
+    return {name.removesuffix(".json")[-64:]: event for name, event in events if event}
 
 
 def decode_event(name: str, data: bytes) -> Event | None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from redbench.registry.differences import Difference, suite_differences
+from redbench.registry.differences import Difference, lost_folder_mend, suite_differences
 from redbench.registry.events import Exposed, Retired
 from redbench.registry.layout import Registry
 from redbench.registry.ledger import Archive
@@ -51,9 +51,10 @@ def _remarks(archive: Archive, history: History, name: str) -> Iterator[Remark]:
             text = "its cases are external and not on this machine, so they were not checked"
             yield Note(difference.kind, name, text)
         else:
-            yield Finding(
-                difference.kind, name, difference.message, _mend(difference, guarded, bool(holds))
-            )
+            mend = _mend(difference, guarded, bool(holds))
+            if not registry.suite_folder(name).is_dir():
+                mend = lost_folder_mend(name, held=bool(holds))
+            yield Finding(difference.kind, name, difference.message, mend)
     if head is None:
         return
     if any(hold.guarded and hold.held.frozen_digest != head.digest for hold in holds):
@@ -68,7 +69,7 @@ def _remarks(archive: Archive, history: History, name: str) -> Iterator[Remark]:
 
 def _missing_manifest(history: History, name: str) -> Finding:
     if history.holds_guard(name):
-        mend = f"run a killed freeze again, or {restore_or_retire(name)}"
+        mend = f"run its freeze again, or {restore_or_retire(name)}"
     elif history.holds_named(name):
         mend = restore_or_retire(name)
     else:

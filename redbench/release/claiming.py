@@ -54,6 +54,7 @@ def judge(
     identity = present.identity(_content_keys([*carried, *first_runs.values()], present))
     attempts = attempts_with_results(history, version, identity, first_runs, carried)
     unobserved = verdict.unobserved_at(history, version, task)
+    unspent = verdict.unobserved_at(archive.history, version, task)  # on every branch
     missing = (
         *verdict.version_shortfalls(subject, identity.version, version),
         *_audit_shortfalls(audit_archive(archive).findings),
@@ -61,7 +62,9 @@ def judge(
         *verdict.development_shortfalls(subject, task, development),
         *_damaged(registry, history, carried),
         *_training_shortfalls(registry, subject, present, suites),
-        *verdict.held_out_shortfalls(subject, version, attempts, unobserved),
+        *verdict.held_out_shortfalls(
+            subject, version, attempts, [name for name in unobserved if name in unspent]
+        ),
     )
     sources = {name: path for witness in carried for name, path in _files(witness)}
     claim = Claim(

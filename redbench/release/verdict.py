@@ -135,5 +135,6 @@ def _unfit(attempt: Attempt, subject: str) -> str | None:
         return "was retired" if attempt.retired else "has no gates"
     if attempt.subject != subject:
         return None
-    changes = f" ({', '.join(attempt.changes)})" if attempt.changes else ""
-    return f"was passed before the subject changed{changes}"
+    if attempt.retired or not attempt.changes:
+        return "was retired" if attempt.retired else "was passed, but that run is lost or damaged"
+    return f"was passed before the subject changed ({', '.join(attempt.changes)})"

@@ -225,6 +225,13 @@ def test_edited_terms_and_a_renamed_suite_are_found(held):
         load("g")
 
 
+def test_a_renamed_held_suite_is_told_to_take_its_name_back(held):
+    (held.root / "cases/h").rename(held.root / "cases/g")
+    (held.root / "manifests/h.toml").rename(held.root / "manifests/g.toml")
+    with pytest.raises(Refusal, match=r"frozen as h, .* rename its folder and manifest back"):
+        load("g")
+
+
 def test_an_edited_verdict_in_the_manifest_is_found(held):
     finish(begin("h"), passed=False)
     edit(held.root / "manifests/h.toml", "mine = false", "mine = true")

@@ -168,3 +168,68 @@ def test_external_cases_stay_out_of_a_claim(project, release, monkeypatch):
     assert (release.notes(), release.missing()) == ({"external-absent"}, set())
     edit(RUN / "accuracy.json", '"value": 1.0', '"value": 0.9')
     assert "record-mismatch" in release.findings()
+
+
+def test_moving_the_registry_gives_no_second_run(project, release, monkeypatch):
+    release.develop()
+    release.hold()
+    project.commit()
+    project.git("checkout", "-b", "try")
+    release.first_run()
+    project.commit()
+    project.git("checkout", "-")
+    Path("bench").mkdir()
+    project.git("mv", "cases", "manifests", "results", "redbench.toml", "pipeline.py", "bench")
+    project.commit()
+    monkeypatch.chdir("bench")
+    assert "already observed" in release.first_run(exit=1).stderr
+    assert release.notes() == {"event-elsewhere"}
+    texts = {one.code: one.text for one in redbench.claim("mine", "1").missing}
+    assert "attempt-elsewhere" in texts and "--suite exam" not in texts["held-out-missing"]
+
+
+def test_two_registries_of_a_repository_may_each_have_an_exam(project, ready, monkeypatch):
+    shutil.copytree("cases/exam", "other/cases/exam")
+    Path("other/cases/exam/cases.jsonl").write_text('{"id": "a", "text": "Hi Bo.", "entities": []}')
+    Path("other/redbench.toml").touch()
+    monkeypatch.chdir("other")
+    redbench.freeze("exam", "held-out", target_version="1")
+    assert ready.notes() == set()
+    assert "unobserved" in project.cli("list").stdout
+
+
+@pytest.mark.parametrize("partition", ["held-out", "development"])
+def test_a_freeze_that_git_cleaned_away_comes_back(project, release, partition):
+    release.develop()
+    release.draft("exam")
+    project.commit()
+    release.hold()
+    frozen = Path("manifests/exam.toml").read_text()
+    project.git("clean", "-fd")
+    again = ("freeze", "exam", "--partition", partition, "--target-version", "2")
+    edit(Path("cases/exam/cases.jsonl"), "wrote", "sang")
+    assert "its cases changed" in project.cli(*again, exit=1).stderr
+    project.git("restore", "cases")
+    assert "already frozen as held-out for 1" in project.cli(*again, exit=1).stderr
+    assert Path("manifests/exam.toml").read_text() == frozen
+    release.first_run()
+    assert release.notes() == set()
+
+
+def test_the_mend_for_a_deleted_suite_works(project, ready):
+    for name in ("exam", "tiny"):
+        shutil.rmtree(f"cases/{name}")
+        (mend,) = {finding.mend for finding in redbench.audit().findings}
+        assert mend in project.cli("run", "--suite", name, exit=1).stderr
+        assert mend.endswith(f"delete manifests/{name}.toml")
+        if "retire" in mend:
+            redbench.retire(name, "not needed")
+        Path(f"manifests/{name}.toml").unlink()
+        project.commit()
+        assert ready.findings() == set()
+
+
+def test_a_lost_first_run_is_not_blamed_on_the_subject(project, ready):
+    shutil.rmtree(RUN)
+    shutil.rmtree("results/runs")
+    assert "exam was passed, but that run is lost" in redbench.claim("mine", "1").missing[-1].text
