@@ -84,7 +84,7 @@ def import_suite(
             lines = (
                 orjson.dumps(case, option=orjson.OPT_APPEND_NEWLINE) for case in imported.cases
             )
-            replace_file(draft / "cases.jsonl", b"".join(lines))
+            replace_file(draft / "cases.jsonl", lines)
             replace_file(draft / SUITE_FILE, tomli_w.dumps(spec).encode())
     except FileExistsError:
         raise taken from None

@@ -1,5 +1,6 @@
 """Importing a BEIR folder: corpus.jsonl, queries.jsonl and qrels/SPLIT.tsv, gzipped or not."""
 
+from io import BytesIO
 from pathlib import Path
 from typing import Any
 
@@ -26,11 +27,14 @@ def import_beir(source: ImportSource) -> Imported:
     corpus: dict[str, Any] = {"name": folder.resolve().name}
     files = {}
     if documents := _find(folder / "corpus.jsonl"):
-        lines = {document["id"]: document_line(document) for document in read_documents(documents)}
-        corpus["path"], files[_DOCUMENTS] = _DOCUMENTS, b"".join(lines.values())
-        notes.append(f"read {counted(len(lines), 'document')}")
+        ids, lines = set(), BytesIO()  # kept apart, each of orjson's lines would hold 4 KB
+        for document in read_documents(documents):
+            ids.add(document["id"])
+            lines.write(document_line(document))
+        corpus["path"], files[_DOCUMENTS] = _DOCUMENTS, lines.getvalue()
+        notes.append(f"read {counted(len(ids), 'document')}")
         relevant = {name for grades in judgments.values() for name in grades if grades[name] > 0}
-        if absent := relevant - lines.keys():
+        if absent := relevant - ids:
             corpus["partial"] = True
             lacked = counted(len(absent), "relevant document")
             notes.append(f"the corpus lacks {lacked}, such as {min(absent)!r}; each is a miss")
