@@ -6,6 +6,7 @@ from attrs import frozen
 
 from redbench.records.digest import digest
 from redbench.records.errors import InputError, Refusal, choices
+from redbench.records.text import scrub
 from redbench.registry.cases import input_keys
 from redbench.registry.draft import read_cases
 from redbench.registry.events import Retired
@@ -35,14 +36,14 @@ def retire(
     if not reason.strip():
         raise InputError("--reason: blank; say what happened, since claims will show it")
     registry = find_registry(root)
-    folder = registry.suite_folder(suite)
+    folder, reason = registry.suite_folder(suite), scrub(reason.strip(), registry.root)
     with locked(registry) as archive:
         rewritten = [one for one in rewrites(archive) or () if one.owner == suite]
         lost = {fault.event for fault in archive.losses()}
         lost |= {one.event for one in rewritten if one.event} - archive.history.disclosed()
         damaged = bool(lost or rewritten)
         if (freeze := _freeze_to_retire(archive, suite, damaged)) is None:
-            return _disclose(archive, suite, reason.strip(), lost, bool(rewritten))
+            return _disclose(archive, suite, reason, lost, bool(rewritten))
         frozen_digest, terms = freeze
         state = archive.history.state(frozen_digest)
         opened = open_seal(folder, key) if is_sealed(folder, terms) and has_key(key) else None
@@ -51,7 +52,7 @@ def retire(
                 Retired(
                     suite=terms.suite,
                     frozen_digest=frozen_digest,
-                    reason=reason.strip(),
+                    reason=reason,
                     target_version=terms.target_version,
                     lost_events=tuple(sorted(lost)),
                     inputs=_further_inputs(archive, suite, frozen_digest),

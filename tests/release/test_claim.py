@@ -260,3 +260,10 @@ def test_a_damaged_claim_can_be_withdrawn(project, ready):
     assert ready.notes() == {"claim-withdrawn", "history-changed"}
     assert ready.missing() == set()
     assert redbench.claim("mine", "1").name != made.name
+
+
+def test_a_reason_keeps_no_absolute_path(project, ready):
+    redbench.retire("exam", "pasted into /home/someone/notes/prompt.txt")
+    assert [one.reason for one in redbench.claim("mine", "1").retirements] == [
+        "pasted into .../prompt.txt"
+    ]
