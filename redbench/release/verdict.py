@@ -84,6 +84,8 @@ def held_out_shortfalls(
         mend = f"run: redbench run --partition held-out --suite {unobserved[0]} --subject {subject}"
     else:
         mend = f"hold out fresh cases with gates and --target-version {version}, and run them"
+    if any(_changed_since(one, subject) for one in attempts):
+        mend = f"undo that change, or {mend}"
     yield Shortfall("held-out-missing", "; ".join([text, *reasons, mend]))
 
 
@@ -128,6 +130,11 @@ def _blocked(attempt: Attempt) -> Shortfall:
         f"this same subject {what} {attempt.suite}, and no other suite makes up for that;"
         " improve the subject, then run a fresh suite",
     )
+
+
+def _changed_since(attempt: Attempt, subject: str) -> bool:
+    own = attempt.subject == subject and not attempt.retired
+    return own and attempt.passed and bool(attempt.changes)
 
 
 def _unfit(attempt: Attempt, subject: str) -> str | None:

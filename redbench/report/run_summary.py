@@ -97,4 +97,6 @@ def failure_tables(results: Results) -> list[Table]:
         f" such as {examples[arm, fault, code]}"
         for (arm, fault, code), count in counts.most_common(_FAILURES_SHOWN)
     ]
+    if more := len(counts) - len(notes):
+        notes.append(f"... and {counted(more, 'more kind')}, which trials.jsonl holds")
     return [Table("Failed trials", [], [], notes=notes)]

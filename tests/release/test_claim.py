@@ -267,3 +267,9 @@ def test_a_reason_keeps_no_absolute_path(project, ready):
     assert [one.reason for one in redbench.claim("mine", "1").retirements] == [
         "pasted into .../prompt.txt"
     ]
+
+
+def test_an_edit_after_a_pass_can_be_undone(ready):
+    ready.revise()
+    (missing,) = redbench.claim("mine", "1").missing
+    assert "(file:pipeline.py); undo that change, or hold out fresh cases" in missing.text

@@ -45,6 +45,15 @@ def test_marks_count_characters_as_the_scorer_does(project, browse):
     assert texts(page, ".findings h4") == ["1 found", "1 missed", "2 invented"]
 
 
+def test_what_was_given_without_gold_is_listed(project, browse):
+    set_up(project, cases={"ship": {"text": "then Cy left."}})
+    project.cli("run")
+    page = browse()
+    ids(page).click()
+    assert texts(page, ".findings h4")[-1] == "1 ungraded"
+    assert texts(page, ".findings li") == ["Cy (person)"]
+
+
 def test_each_filter_narrows_the_cases(project, browse):
     more = {
         "crash": {"text": "Flo slept.", "entities": people("Flo")},

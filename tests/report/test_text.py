@@ -1,5 +1,7 @@
+import pytest
 from pipelines import set_up
 
+import redbench
 from redbench.records.values import Estimate
 from redbench.report.figures import duration, share, size
 from redbench.report.table import Table, as_markdown, as_text
@@ -58,3 +60,13 @@ def test_units():
         "4,000 s",
     ]
     assert list(map(size, (12, 1000, 5 * 2**20))) == ["12 B", "0.977 KiB", "5 MiB"]
+
+
+def test_kinds_of_failure_past_the_first_five_are_counted(project):
+    set_up(project, "raise ValueError", config="[plans.p]\nsweep = { n = [1, 2, 3, 4, 5, 6, 7] }")
+    assert "and 2 more kinds" in project.cli("run", "p", "--limit", "1", exit=1).stdout
+
+
+def test_show_says_what_it_takes(project):
+    with pytest.raises(redbench.InputError, match="or a claim, not Audit"):
+        redbench.show(redbench.audit())

@@ -139,6 +139,7 @@ def _case(view: BoardView, gold: Any, trials: list[tuple[int, Trial]]) -> dict[s
         told = view.task.explain(gold, answer_of(view.task, trial), trial.observed)
         text, failure = told.text, trial.failure
         lists = {"hit": told.hits, "missed": told.missed, "invented": told.invented}
+        lists |= {"ungraded": told.ungraded} if told.ungraded else {}
         answer = {
             "arm": row,
             "score": _score(view.metric, trial),
@@ -149,6 +150,8 @@ def _case(view: BoardView, gold: Any, trials: list[tuple[int, Trial]]) -> dict[s
             "missed": told.missed[:MOST_ITEMS],
             "invented": [_public(item, text) for item in told.invented[:MOST_ITEMS]],
         }
+        if told.ungraded:
+            answer["ungraded"] = [_public(item, text) for item in told.ungraded[:MOST_ITEMS]]
         # Repeats that came out alike are shown once.
         alike = answers.setdefault(orjson.dumps(answer), answer | {"repeats": []})
         alike["repeats"].append(trial.repeat + 1)

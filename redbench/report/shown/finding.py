@@ -53,8 +53,11 @@ def show(
 
 
 def _find(registry: Registry, source: Source) -> Results | Record | Path:
-    if not isinstance(source, str | Path):
+    if isinstance(source, Results | Record):
         return source
+    if not isinstance(source, str | Path):
+        given = type(source).__name__
+        raise InputError(f"show takes runs, a comparison, a measurement or a claim, not {given}")
     path = Path(source)
     if path.name == RUN_FILE and path.is_file():
         return find_run(registry, path.parent)

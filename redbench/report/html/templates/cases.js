@@ -4,6 +4,7 @@ const KINDS = {
   hit: ["found", "good"],
   missed: ["missed", "unsure"],
   invented: ["invented", "bad"],
+  ungraded: ["ungraded", "dim"],
 };
 const CONTROL = /[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]/g;
 const OUTCOMES = {
@@ -58,7 +59,7 @@ function passage(one, marks) {
 }
 
 function findings(answer) {
-  const lists = Object.entries(KINDS).map(([kind, [word, tone]]) => {
+  const lists = Object.entries(KINDS).filter(([kind]) => answer[kind]).map(([kind, [word, tone]]) => {
     const more = answer.counts[kind] - answer[kind].length;
     return element(
       "div", "",
@@ -109,7 +110,7 @@ function tally(answers) {
     answers.reduce((sum, answer) => sum + count(answer) * answer.repeats.length, 0);
   const totals = [
     [total((answer) => (answer.failure ? 1 : 0)), "failed", "bad"],
-    ...Object.entries(KINDS).map(([kind, words]) => [total((a) => a.counts[kind]), ...words]),
+    ...Object.entries(KINDS).map(([kind, words]) => [total((a) => a.counts[kind] ?? 0), ...words]),
   ];
   return totals.map(([count, word, tone]) => count && element("span", tone, `${number(count)} ${word}`));
 }
@@ -131,7 +132,7 @@ function caseView([one, answers]) {
 }
 
 function words(one) {
-  const said = one.answers.flatMap((a) => [...a.hit, ...a.missed, ...a.invented, a.failure ?? ""]);
+  const said = one.answers.flatMap((a) => [...a.hit, ...a.missed, ...a.invented, ...(a.ungraded ?? []), a.failure ?? ""]);
   return (one.words ??= [one.id, one.text, ...said].join("\n").toLowerCase());
 }
 
