@@ -8,6 +8,11 @@ from attrs import evolve
 from registry.steps import edit
 
 import redbench
+from redbench.registry.cases import input_keys
+from redbench.registry.frozen import load_frozen
+from redbench.registry.layout import Registry
+from redbench.registry.ledger import read_ledger
+from redbench.registry.rules import History
 from redbench.scoring import pool
 from redbench.scoring.run import Problem
 from redbench.scoring.scoreboard import Scoreboard
@@ -125,3 +130,13 @@ def test_a_later_release_misses_no_count_that_was_left_out(ready, monkeypatch):
     new_version(monkeypatch)
     edit(RUN / "trials.jsonl", '"entity_predicted"', '"entity_gold"')
     assert "counts-mismatch" in ready.findings()
+
+
+def test_exposure_keeps_the_keys_of_this_repository():
+    """With other keys, every case that a user ever exposed could be held out again."""
+    registry = Registry(Path(__file__).parents[2])
+    exposed = History(read_ledger(registry).events.values()).exposed()
+    for name in ("news", "harbour", "island-questions", "ingestion-smoke"):
+        suite = load_frozen(registry, name)
+        keys = set(input_keys(suite.task, suite.entries).values())
+        assert keys and keys <= exposed.keys(), name
