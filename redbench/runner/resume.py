@@ -74,7 +74,7 @@ def resume(
 
 
 def _latest_unfinished(registry: Registry) -> Results:
-    if unfinished := [results for results in stored_runs(registry) if not results.finished]:
+    if unfinished := [run for run in stored_runs(registry) if not (run.finished or run.retired)]:
         return unfinished[-1]
     raise InputError("every run in results/ has finished; name the folder of one made with `out`")
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import attrs
 import orjson
@@ -18,6 +18,9 @@ from redbench.registry.suite import Entry, make_task
 from redbench.scoring.run import Outcome, Run, RunSuite
 from redbench.scoring.scoreboard import RECORDS
 from redbench.scoring.trial import Trial
+
+if TYPE_CHECKING:
+    from redbench.registry.rules import History
 
 RUN_FILE = "run.json"
 JOURNAL_FILE = "trials.jsonl"
@@ -103,8 +106,32 @@ class Results:
                 cells.setdefault((name, row.suite, row.arm), []).append(row)
         return cells
 
+    def history(self) -> "History | None":
+        """Return the ledger's events, if this is a first run in its place in a registry."""
+        from redbench.registry.ledger import read_ledger
+        from redbench.registry.rules import History
+
+        folder = self.folder.resolve()
+        registry = Registry(folder.parent.parent.parent)
+        if folder.parent != registry.first_runs or not registry.ledger.is_dir():
+            return None
+        return History(read_ledger(registry, exposures=False).events.values())
+
+    @property
+    def retired(self) -> bool:
+        history = self.history()
+        return history is not None and history.given_up(self.folder.resolve().name)
+
+    def refuse_if_retired(self) -> None:
+        if self.retired:
+            raise Refusal(
+                f"{shown(self.folder)}: its suite was retired before the run had ended, so it has"
+                " no result; run the suite as development"
+            )
+
     def require_finished(self) -> None:
         if not self.finished:
+            self.refuse_if_retired()
             where = shown(self.folder)
             raise Refusal(f"{where}: the run is not finished; run `redbench run --resume {where}`")
 

@@ -8,8 +8,6 @@ from redbench.records.digest import digest
 from redbench.records.errors import InputError, Refusal, choices
 from redbench.records.reading import shown
 from redbench.registry.events import Finished
-from redbench.registry.layout import Registry
-from redbench.registry.ledger import read_ledger
 from redbench.registry.suite import make_task
 from redbench.scoring.folder import Results
 from redbench.scoring.trial import Trial, answer_of
@@ -27,18 +25,16 @@ def disclosed(results: Results) -> bool:
     run = results.run
     if run.partition == "development":
         return results.finished or not (run.options.fold and run.options.fold.choice)
-    folder = results.folder.resolve()
-    registry = Registry(folder.parent.parent.parent)
-    if not results.finished or folder.parent != registry.first_runs or not registry.ledger.is_dir():
+    if not results.finished or (history := results.history()) is None:
         return results.finished
     # A kill can fall between the outcome and the ledger's event, and the cases are then still held.
-    events = read_ledger(registry, exposures=False).events.values()
-    return any(isinstance(e, Finished) and e.run_digest == digest(run) for e in events)
+    return any(event.run_digest == digest(run) for event in history.every(Finished))
 
 
 def require_disclosed(results: Results) -> None:
     if not disclosed(results):
         results.require_finished()
+        results.refuse_if_retired()
         where = shown(results.folder)
         raise Refusal(
             f"{where}: the ledger lacks the end of this first run; restore results/ledger from"

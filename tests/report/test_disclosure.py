@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 from pipelines import people, set_up
 
+import redbench
 from redbench.runner import finish
 from redbench.runner.journal import Journal
 
@@ -74,6 +75,12 @@ def test_an_unfinished_first_run_is_listed_without_a_score(project, held, monkey
     assert [board["suite"] for board in index["leaderboard"]["boards"]] == ["tiny"]
     results = {entry["name"]: entry["result"] for entry in index["entries"]}
     assert results == {"exam": "unfinished", "dev": "passed"}
+
+    project.cli("retire", "exam", "--reason", "the disk filled")
+    refused = project.cli("show", "exam", exit=1).stderr
+    assert "was retired" in refused and "--resume" not in refused
+    with pytest.raises(redbench.InputError, match="every run"):
+        redbench.resume()
 
 
 def test_a_site_holds_no_external_case(project):
