@@ -10,7 +10,7 @@ from attrs import frozen
 
 from redbench.records.convert import dump
 from redbench.records.digest import digest
-from redbench.records.errors import InputError
+from redbench.records.errors import BadValue, InputError
 
 MAX_RETRIES = 10
 _LOCAL_NAMES = (".localhost", ".local", ".docker.internal")
@@ -31,18 +31,18 @@ class Endpoint:
     def __attrs_post_init__(self) -> None:
         _check_url(self.url)
         if not (self.model or self.embedding_model):
-            raise ValueError("give a model, an embedding_model or both")
+            raise BadValue("give a model, an embedding_model or both")
         if self.dimensions is not None and not self.embedding_model:
-            raise ValueError("dimensions: needs an embedding_model; add one")
+            raise BadValue("dimensions: needs an embedding_model; add one")
         if self.dimensions is not None and self.dimensions < 1:
-            raise ValueError("dimensions: expected 1 or more")
+            raise BadValue("dimensions: expected 1 or more")
         if self.timeout_s <= 0:
-            raise ValueError("timeout_s: expected more than 0")
+            raise BadValue("timeout_s: expected more than 0")
         if not 0 <= self.retries <= MAX_RETRIES:
-            raise ValueError(f"retries: expected 0 to {MAX_RETRIES}")
+            raise BadValue(f"retries: expected 0 to {MAX_RETRIES}")
         # Capitals only, so that a key pasted here is refused before anything prints it.
         if self.api_key_env is not None and not re.fullmatch(r"[A-Z_][A-Z\d_]*", self.api_key_env):
-            raise ValueError(
+            raise BadValue(
                 "api_key_env: expected the name of an environment variable in capitals,"
                 " such as OPENAI_API_KEY, and never the key itself"
             )
@@ -102,8 +102,8 @@ def _check_url(url: str) -> None:
     except ValueError:
         usable = False
     if not usable or " " in url or not url.isprintable():
-        raise ValueError("url: expected a base URL such as http://127.0.0.1:8080/v1")
+        raise BadValue("url: expected a base URL such as http://127.0.0.1:8080/v1")
     if "@" in parts.netloc or parts.query or parts.fragment:
-        raise ValueError("url: holds a password or a query; remove it, and give api_key_env")
+        raise BadValue("url: holds a password or a query; remove it, and give api_key_env")
     if route := re.search(r"/(chat/completions|embeddings|models)/*$", parts.path):
-        raise ValueError(f"url: expected the base URL; remove /{route[1]} from its end")
+        raise BadValue(f"url: expected the base URL; remove /{route[1]} from its end")

@@ -26,6 +26,10 @@ class InputError(RedbenchError):
     """Bad usage, config or case file."""
 
 
+class BadValue(InputError, ValueError):
+    """From a class that users also construct in Python. `parse` adds the file and the field."""
+
+
 class Refusal(RedbenchError):
     """Checked, and the answer is no."""
 

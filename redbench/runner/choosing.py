@@ -121,10 +121,7 @@ def named_subjects(config: Config, wanted: Subjects, tasks: list[str]) -> dict[s
     """Return the subjects by name. A bare function or a built-in takes its task from the suites."""
     if not isinstance(wanted, Mapping):
         return {name: _by_name(config, name, tasks) for name in wanted}
-    try:
-        check_names(wanted)
-    except ValueError as error:
-        raise InputError(str(error)) from None
+    check_names(wanted)
     subjects = {}
     for name, given in wanted.items():
         if isinstance(given, str):

@@ -8,6 +8,7 @@ from attrs import Factory, frozen
 
 from redbench.endpoint.config import Endpoint
 from redbench.records.convert import Json, parse
+from redbench.records.errors import BadValue
 from redbench.records.reading import read_toml, shown
 from redbench.registry.layout import Registry
 from redbench.subjects.config import Subject
@@ -19,16 +20,16 @@ MAX_JOBS = 1_024
 
 def check_counts(repeats: int | None, jobs: int | None) -> None:
     if repeats is not None and not 1 <= repeats <= MAX_REPEATS:
-        raise ValueError(f"repeats: expected 1 to {MAX_REPEATS:,}, found {repeats}")
+        raise BadValue(f"repeats: expected 1 to {MAX_REPEATS:,}, found {repeats}")
     if jobs is not None and not 1 <= jobs <= MAX_JOBS:
-        raise ValueError(f"jobs: expected 1 to {MAX_JOBS:,}, found {jobs}")
+        raise BadValue(f"jobs: expected 1 to {MAX_JOBS:,}, found {jobs}")
 
 
 def check_names(subjects: Mapping[str, object]) -> None:
     """A subject's name goes into file names, and after the colon of RUN:SUBJECT."""
     for name in subjects:
         if not re.fullmatch(r"\w[\w.+-]{0,99}", name):
-            raise ValueError(f"subjects.{name}: name it with up to 100 letters, digits and . _ + -")
+            raise BadValue(f"subjects.{name}: name it with up to 100 letters, digits and . _ + -")
 
 
 @frozen(kw_only=True)
@@ -49,24 +50,24 @@ class Plan:
     def __attrs_post_init__(self) -> None:
         check_counts(self.repeats, self.jobs)
         if self.embedders and not self.extractors:
-            raise ValueError("embedders: they search an extracted graph; add extractors")
+            raise BadValue("embedders: they search an extracted graph; add extractors")
         if self.chat_models and not self.embedders:
-            raise ValueError("chat_models: they answer from retrieved entities; add embedders")
+            raise BadValue("chat_models: they answer from retrieved entities; add embedders")
         if self.extractors and self.judge and not self.chat_models:
-            raise ValueError("judge: it has no answers to judge; add chat_models")
+            raise BadValue("judge: it has no answers to judge; add chat_models")
         if self.extractors and (self.subjects or self.sweep or self.ablations):
-            raise ValueError("a plan with extractors takes no subjects, sweep or ablations")
+            raise BadValue("a plan with extractors takes no subjects, sweep or ablations")
         for name, values in self.sweep.items():
             if not values:
-                raise ValueError(f"sweep.{name}: the list is empty; give a value or remove it")
+                raise BadValue(f"sweep.{name}: the list is empty; give a value or remove it")
             if len(set(map(repr, values))) < len(values):
-                raise ValueError(f"sweep.{name}: a value is listed twice; keep one")
+                raise BadValue(f"sweep.{name}: a value is listed twice; keep one")
         if any(type(level) is not int or level < 1 for level in self.sweep.get("concurrency", ())):
-            raise ValueError("sweep.concurrency: expected whole numbers from 1 up")
+            raise BadValue("sweep.concurrency: expected whole numbers from 1 up")
         if self.sweep and self.ablations:
-            raise ValueError("give a sweep or ablations, not both")
+            raise BadValue("give a sweep or ablations, not both")
         if not all(self.ablations):
-            raise ValueError("ablations: each must set a parameter")
+            raise BadValue("ablations: each must set a parameter")
 
 
 @frozen(kw_only=True)
@@ -81,7 +82,7 @@ class Models:
 
     def __attrs_post_init__(self) -> None:
         if not self.chat:
-            raise ValueError("chat: the list is empty; name a model")
+            raise BadValue("chat: the list is empty; name a model")
         self.endpoint(model=self.chat[0])
 
     def endpoint(self, **model: Any) -> Endpoint:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, Literal
 from attrs import Factory, frozen
 
 from redbench.endpoint.config import Endpoint
+from redbench.records.errors import BadValue
 
 if TYPE_CHECKING:
     Function = str | Callable[..., Any]
@@ -52,9 +53,9 @@ class Subject:
         kinds = [kind for kind in _KINDS if getattr(self, kind) is not None]
         if len(kinds) != 1:
             found = f", not {' and '.join(kinds)}" if kinds else ""
-            raise ValueError(f"give exactly one of {', '.join(_KINDS)}{found}")
+            raise BadValue(f"give exactly one of {', '.join(_KINDS)}{found}")
         if problems := [*self._misplaced(kinds[0]), *self._malformed()]:
-            raise ValueError(". ".join(problems))
+            raise BadValue(". ".join(problems))
 
     def variables(self) -> dict[str, str | None]:
         """Return the declared environment. None stands for a value that is passed on."""

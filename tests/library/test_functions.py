@@ -191,3 +191,17 @@ def test_bad_arguments_are_refused(project, arguments, message):
     with pytest.raises(InputError, match=message):
         redbench.run(**arguments)
     assert not runs(project)
+
+
+@pytest.mark.parametrize(
+    ("cls", "fields", "message"),
+    [
+        (Subject, {"task": "extraction"}, "give exactly one of"),
+        (Plan, {"repeats": 0}, "repeats: expected 1 to"),
+        (redbench.Endpoint, {"url": "here", "model": "m"}, "url: expected a base URL"),
+        (redbench.Workload, {"command": ("true",), "expected_exit": -1}, "expected 0 to 255"),
+    ],
+)
+def test_a_malformed_object_is_an_input_error(cls, fields, message):
+    with pytest.raises(InputError, match=message):
+        cls(**fields)

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from attrs import frozen
 
+from redbench.records.errors import BadValue
 from redbench.scoring.measurement import Allowance, Phase
 from redbench.subjects.config import Subject
 
@@ -28,7 +29,7 @@ class Workload:
 
     def __attrs_post_init__(self) -> None:
         if problems := list(self._problems()):
-            raise ValueError(". ".join(problems))
+            raise BadValue(". ".join(problems))
         self.as_subject()
 
     @property
@@ -79,16 +80,16 @@ class Protocol:
 
     def __attrs_post_init__(self) -> None:
         if not 1 <= len(self.workloads) <= MAX_WORKLOADS:
-            raise ValueError(f"workloads: expected 1 to {MAX_WORKLOADS}, not {len(self.workloads)}")
+            raise BadValue(f"workloads: expected 1 to {MAX_WORKLOADS}, not {len(self.workloads)}")
         if not 1 <= self.samples <= MAX_SAMPLES:
-            raise ValueError(f"samples: expected 1 to {MAX_SAMPLES:,}, not {self.samples:,}")
+            raise BadValue(f"samples: expected 1 to {MAX_SAMPLES:,}, not {self.samples:,}")
         if self.head is not None and not re.fullmatch(r"[0-9a-fA-F]{7,64}", self.head):
-            raise ValueError("head: expected a commit's id, as `git rev-parse HEAD` prints it")
+            raise BadValue("head: expected a commit's id, as `git rev-parse HEAD` prints it")
         for field in ("inputs", "dirty"):
             if any(
                 not path or path[0] in "/~" or "\0" in path for path in getattr(self, field) or ()
             ):
-                raise ValueError(f"{field}: write each path from the registry's folder")
+                raise BadValue(f"{field}: write each path from the registry's folder")
 
     @property
     def pins_checkout(self) -> bool:
