@@ -25,6 +25,7 @@ from redbench.registry.suite import (
     read_spec,
 )
 from redbench.tasks.bench import Workspace
+from redbench.tasks.revision import check_checkouts
 from redbench.tasks.task import AnyTask
 
 _DATA_SUFFIXES = (".toml", ".jsonl", ".json", ".ndjson", ".yaml", ".yml", ".csv", ".tsv", ".gz")
@@ -85,6 +86,7 @@ def read_draft(
             problems.append(f"{name} and {other} differ only in letter case; rename one")
     if problems:
         raise InputError(*problems)
+    check_checkouts(checkouts, [task])
     files = task.pin(folder)
     workspace = Workspace(
         root=registry.root,

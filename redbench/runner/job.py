@@ -26,6 +26,7 @@ from redbench.runner.training import check_training
 from redbench.scoring.run import Arm, Options
 from redbench.subjects.config import Subject
 from redbench.subjects.identity import described
+from redbench.tasks.revision import check_checkouts
 
 
 @frozen(kw_only=True)
@@ -81,6 +82,7 @@ def resolve(request: Request) -> Job:
     if request.partition != "development":
         _check_first_request(request, plan)
     suites = choose_suites(registry, config, request)
+    check_checkouts(request.checkouts, (suite.task for suite in suites.values()))
     request, suites, terms = on_registered_terms(request, plan, suites)
     repeats = terms.repeats if terms else request.repeats or plan.repeats or 1
     subjects = choose_subjects(config, request, suites)

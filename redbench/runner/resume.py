@@ -34,6 +34,7 @@ from redbench.runner.stored import read_stored_answers
 from redbench.scoring.folder import JOURNAL_FILE, Results, find_run, stored_runs
 from redbench.scoring.run import Resumption, Run
 from redbench.subjects.config import Subject
+from redbench.tasks.revision import check_checkouts
 
 
 def resume(
@@ -95,6 +96,7 @@ def _job(registry: Registry, results: Results, request: Request) -> Job:
     if run.redbench_version != __version__:
         changes.append(f"redbench is {__version__}, and was {run.redbench_version}")
     _refuse(results, changes)
+    check_checkouts(request.checkouts, (suite.task for suite in suites.values()))
     plan = find_plan(config, request.plan, request.models)
     given = dict(request.subjects) if isinstance(request.subjects, Mapping) else {}
     given |= {name: subject for name, (_, subject) in stage_subjects(config, plan).items()}

@@ -1,14 +1,14 @@
 """How a suite pins git repositories, and how a case names one of them and a commit."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
 from attrs import Factory, frozen
 
-from redbench.records.errors import choices
+from redbench.records.errors import InputError, choices
 from redbench.records.reading import read_text
-from redbench.tasks.task import Case, Settings
+from redbench.tasks.task import AnyTask, Case, Settings
 
 _COMMIT = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
 _SHORTEST = 7
@@ -95,3 +95,13 @@ def traced(
         spellings = (commit[:n] for commit in commits for n in range(_SHORTEST, len(commit) + 1))
         if not named.isdisjoint(spellings):
             yield case_id
+
+
+def check_checkouts(checkouts: Iterable[str], tasks: Iterable[AnyTask]) -> None:
+    """A mistyped id would leave its clone unused, and the cases skipped."""
+    settings = (task.settings for task in tasks if isinstance(task.settings, RepositorySettings))
+    known = {name for one in settings for name in one.repositories}
+    for name in checkouts:
+        if name not in known:
+            mend = choices(name, known) if known else "drop the option"
+            raise InputError(f"--checkout: no chosen suite has a repository {name!r}; {mend}")

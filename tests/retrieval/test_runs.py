@@ -149,6 +149,13 @@ def test_only_another_baseline_excuses_a_baseline_that_finds_nothing(project, su
     assert [problem["subject"] for problem in done["problems"]] == failed
 
 
+def test_a_checkout_of_no_repository_is_refused(project, upstream):
+    typo = ("--checkout", f"ofice={upstream.root}")
+    assert "did you mean 'office'?" in project.cli(*FREEZE, *typo, exit=2).stderr
+    project.cli(*FREEZE, *upstream.option)
+    assert "did you mean 'office'?" in project.cli(*RUN, *typo, exit=2).stderr
+
+
 def test_a_wrong_commit_or_dirty_tree_is_refused(project, upstream):
     project.cli(*FREEZE, *upstream.option)
     upstream.write("dues.py", "edited\n")
