@@ -171,13 +171,20 @@ class RunTables:
             for check in oracle.checks
             if check.status != "PASS"
         ]
-        notes += [
-            f"Not checked: {name} ({self._labels[row.arm]}): {reason}"
-            for row in rows
-            for oracle in row.cases.values()
-            for name, reason in oracle.left_out.items()
-        ]
+        notes += self._unchecked(rows)
         return self._table("Oracle: was all the work done?", rows, columns, notes)
+
+    def _unchecked(self, rows: Sequence[Any]) -> Iterator[str]:
+        """Yield each check that was left out once, with the arms that it was left out for."""
+        arms: dict[tuple[str, str], dict[str, None]] = {}
+        for row in rows:
+            for oracle in row.cases.values():
+                for left_out in oracle.left_out.items():
+                    arms.setdefault(left_out, {})[self._labels[row.arm]] = None
+        tried = {row.arm for row in rows if row.cases}
+        for (name, reason), labels in arms.items():
+            who = "every arm" if len(labels) == len(tried) > 1 else ", ".join(labels)
+            yield f"Not checked: {name} ({who}): {reason}"
 
     def _gates(self) -> Table:
         pairs = [(row, check) for row in self._records["gates"].rows for check in row.checks]

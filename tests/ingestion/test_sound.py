@@ -71,6 +71,17 @@ def test_an_optimisation_keeps_the_fingerprints_and_an_ablation_does_not(worksho
     assert len({plain["identity"], no_vectors["identity"], no_keywords["identity"]}) == 3
 
 
+def test_the_summary_names_each_unmade_check_once(workshop):
+    workshop.freeze(gates=["restart", "term"])
+    workshop.project.write(
+        "redbench.toml", SQLITE + "[plans.p]\nsweep = { vectors = [true, false] }"
+    )
+    summary = " ".join(workshop.project.cli("run", "p").stdout.split())
+    assert summary.count("Not checked: kill") == 1
+    assert "Not checked: kill (every arm): not among the case's gates" in summary
+    assert "Not checked: vectors (db vectors=false)" in summary
+
+
 def test_a_case_may_require_a_feature(workshop):
     workshop.freeze(gates=[], features=["semantic"])
     workshop.project.write("redbench.toml", SQLITE + "params = { vectors = false }")
