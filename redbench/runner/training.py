@@ -13,10 +13,12 @@ from redbench.records.reading import read_json, read_json_lines, read_text, show
 from redbench.records.text import counted, fold
 from redbench.registry.frozen import FrozenSuite
 from redbench.subjects.config import Subject
+from redbench.subjects.identity import expanded
 
 
 def check_training(root: Path, name: str, subject: Subject, suites: Iterable[FrozenSuite]) -> None:
-    paths = [path for declared in subject.training for path in _files(root / declared)]
+    named = (found for entry in subject.training for found in expanded(entry, root) or [entry])
+    paths = list(dict.fromkeys(path for found in named for path in _files(root / found)))
     if not paths:
         return
     texts = {path: {fold(text) for text in _texts(path)} for path in paths}
@@ -28,14 +30,11 @@ def check_training(root: Path, name: str, subject: Subject, suites: Iterable[Fro
             shared = {case_id for case_id, wording in wordings.items() if wording in texts[path]}
             shared.update(suite.task.training_overlap(cases, path))
             if shared:
-                named = (
-                    f" ({', '.join(sorted(shared)[:5])})"
-                    if suite.partition == "development"
-                    else ""
-                )
+                ids = ", ".join(sorted(shared)[:5])
+                which = f" ({ids})" if suite.partition == "development" else ""
                 problems.append(
                     f"subject {name}: its training file {shown(path)} overlaps"
-                    f" {counted(len(shared), 'case')} of {suite.name}{named};"
+                    f" {counted(len(shared), 'case')} of {suite.name}{which};"
                     " train it without them, or use other cases"
                 )
     if problems:

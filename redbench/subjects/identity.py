@@ -155,10 +155,15 @@ def _label(path: str | Path, root: Path) -> str:
     return f".../{Path(path).name}"
 
 
-def _matches(entry: str, root: Path) -> Iterator[Path]:
+def expanded(entry: str, root: Path) -> list[str]:
+    """Return the files and folders that an entry of `files` or `training` names."""
     entry = os.path.expanduser(entry)
     literal = os.path.exists(root / entry)
-    for name in [entry] if literal else sorted(glob.glob(entry, root_dir=root, recursive=True)):
+    return [entry] if literal else sorted(glob.glob(entry, root_dir=root, recursive=True))
+
+
+def _matches(entry: str, root: Path) -> Iterator[Path]:
+    for name in expanded(entry, root):
         if "__pycache__" not in name:
             yield from _files_at(root / name, root)
 

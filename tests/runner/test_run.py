@@ -169,6 +169,14 @@ def test_training_inputs_that_overlap_the_cases_stop_the_run(project):
     project.cli("run")
 
 
+def test_training_inputs_may_be_named_by_a_glob(project):
+    set_up(project, config='training = ["tuned/*.txt"]')
+    project.write("tuned/a.txt", "Di left Oslo.")
+    project.cli("run")
+    project.write("tuned/b.txt", "Cy left Oslo.")
+    assert "tuned/b.txt overlaps 1 case of tiny (two)" in project.cli("run", exit=1).stderr
+
+
 @pytest.mark.parametrize(
     ("name", "rows"),
     [
