@@ -1,12 +1,13 @@
 """Folders outside the registry: for what can be fetched or built again, and for scratch work."""
 
-import fcntl
 import os
 import shutil
 import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
+
+from redbench.records.writing import locked
 
 
 def cache_folder() -> Path:
@@ -35,14 +36,3 @@ def scratch_folder() -> Iterator[Path]:
             )
             stack.enter_context(locked(folder))
         yield folder
-
-
-@contextmanager
-def locked(path: Path, *, wait: bool = True) -> Iterator[None]:
-    """Hold an existing file or folder against other processes, or raise BlockingIOError."""
-    descriptor = os.open(path, os.O_RDONLY)
-    try:
-        fcntl.flock(descriptor, fcntl.LOCK_EX | (0 if wait else fcntl.LOCK_NB))
-        yield
-    finally:
-        os.close(descriptor)

@@ -42,6 +42,12 @@ class Interrupted(RedbenchError):
     exit_code = 130
 
 
+def refuse(problems: Iterable[str]) -> None:
+    """Raise a Refusal if there is any problem."""
+    if found := list(problems):
+        raise Refusal(*found)
+
+
 def choices(name: str, known: Iterable[str]) -> str:
     """Return the mend for a name that is not known: the nearest one, or else all of them."""
     names = sorted(known)

@@ -13,7 +13,7 @@ from redbench.registry.layout import SUITE_FILE, Registry
 from redbench.registry.ledger import Ledger
 from redbench.registry.manifest import Manifest, Terms, digest_cases, read_manifest
 from redbench.registry.provenance import with_provenance
-from redbench.registry.rules import GUARDED, History
+from redbench.registry.rules import GUARDED, History, retire_command
 from redbench.registry.seal import SEALED_FILE, Opened, is_sealed, secret_files
 from redbench.registry.suite import Entry, SuiteSpec, make_task, read_spec
 from redbench.tasks.catalog import UnknownTask
@@ -106,7 +106,7 @@ def compare_folder(
     name, task = folder.name, make_task(manifest.spec)
     found = [Difference("suite-edited", name, text) for text in _spec_faults(folder, manifest)]
     sealed = is_sealed(folder, manifest)
-    if manifest.spec.external and not sealed and not any(case_files(folder)):
+    if is_absent(folder, manifest):
         message = f"its cases are external; put them in cases/{name}"
         return [], [*found, Difference("external-absent", name, message)]
     try:
@@ -129,6 +129,11 @@ def compare_folder(
     return reader.entries, found + _compare(name, "case", manifest.cases, digests)
 
 
+def is_absent(folder: Path, terms: Terms) -> bool:
+    """Return whether the suite is external, and its cases are not on this machine."""
+    return terms.spec.external and not is_sealed(folder, terms) and not any(case_files(folder))
+
+
 def seal_differences(folder: Path, manifest: Manifest) -> Iterator[Difference]:
     name = folder.name
     if manifest.seal and digest_file(folder / SEALED_FILE) != manifest.seal.digest:
@@ -142,7 +147,7 @@ def mend(name: str, *, guarded: bool) -> str:
     if guarded:
         return (
             f"{name} differs from what was frozen; restore it from git, or give up its first"
-            f" run with: redbench retire {name} --reason TEXT"
+            f" run with: {retire_command(name)}"
         )
     return (
         f"{name} differs from what was frozen; restore it, or keep the change with:"
@@ -151,7 +156,7 @@ def mend(name: str, *, guarded: bool) -> str:
 
 
 def lost_folder_mend(name: str, *, held: bool) -> str:
-    give_up = f"run: redbench retire {name} --reason TEXT, and " if held else ""
+    give_up = f"run: {retire_command(name)}, and " if held else ""
     return f"bring back cases/{name} under that name, or {give_up}delete manifests/{name}.toml"
 
 

@@ -12,7 +12,7 @@ from typing import get_args
 from attrs import evolve, frozen
 
 from redbench.records.digest import digest
-from redbench.records.errors import InputError, Refusal, choices
+from redbench.records.errors import InputError, Refusal, choices, refuse
 from redbench.registry.draft import Draft, apply_external, draft_notes, read_draft
 from redbench.registry.events import Exposed
 from redbench.registry.holding import (
@@ -23,7 +23,7 @@ from redbench.registry.holding import (
     vet_held,
 )
 from redbench.registry.layout import find_registry
-from redbench.registry.ledger import Archive, locked
+from redbench.registry.ledger import Archive, locked_archive
 from redbench.registry.manifest import (
     Manifest,
     Terms,
@@ -38,9 +38,8 @@ from redbench.registry.neighbours import (
     own_neighbours,
     uncompared_notes,
 )
-from redbench.registry.observation import refuse
 from redbench.registry.provenance import with_provenance
-from redbench.registry.rules import History, development_problems, name_problems
+from redbench.registry.rules import History, development_problems, name_problems, retire_command
 from redbench.registry.suite import Partition
 
 
@@ -80,7 +79,7 @@ def freeze(
     _check_request(partition, target_version, seal)
     registry = find_registry(root)
     development = partition == "development"
-    with locked(registry) as archive:
+    with locked_archive(registry) as archive:
         if not development and (mended := complete_interrupted(archive, suite, key)):
             return _report(mended, notes=["An interrupted freeze was completed as it had begun."])
         restore_lost_manifest(archive, suite, key)
@@ -154,7 +153,7 @@ def _refuse_unrecorded_hold(archive: Archive, name: str, development: bool) -> N
     if not (development and archive.history.state(old.digest) in ("observed", "retired")):
         raise Refusal(
             f"{name} is already frozen as {old.partition}, but the ledger has no such freeze;"
-            f" restore results/ledger from git, or run: redbench retire {name} --reason TEXT"
+            f" restore results/ledger from git, or run: {retire_command(name)}"
         )
 
 

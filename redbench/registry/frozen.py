@@ -2,15 +2,15 @@
 
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Literal
 
 from attrs import field, frozen
 
-from redbench.records.errors import InputError, Refusal, choices
-from redbench.registry.cases import case_files, input_keys
+from redbench.records.errors import InputError, Refusal, choices, refuse
+from redbench.registry.cases import input_keys
 from redbench.registry.differences import (
     Difference,
     compare_folder,
+    is_absent,
     lost_folder_mend,
     manifest_differences,
     mend,
@@ -21,10 +21,8 @@ from redbench.registry.ledger import Archive, read_ledger
 from redbench.registry.manifest import Manifest, read_manifest
 from redbench.registry.rules import GUARDED, History, State, development_problems
 from redbench.registry.seal import Opened, is_sealed, open_seal
-from redbench.registry.suite import Entry, Partition, SuiteSpec, make_task
+from redbench.registry.suite import Entry, Origin, Partition, SuiteSpec, make_task
 from redbench.tasks.task import AnyTask
-
-Origin = Literal["user", "built-in"]
 
 
 @frozen(kw_only=True)
@@ -169,8 +167,7 @@ def _refuse_guarded_inputs(registry: Registry, suite: FrozenSuite) -> None:
     inputs = input_keys(suite.task, suite.entries)
     if any(development_problems(local, suite.name, inputs)):
         history = Archive(registry, exposures=False).history
-        if problems := list(development_problems(history, suite.name, inputs)):
-            raise Refusal(*problems)
+        refuse(development_problems(history, suite.name, inputs))
 
 
 def _heads(registry: Registry) -> dict[str, Manifest]:
@@ -190,7 +187,6 @@ def _summary(
     home: Registry, name: str, origin: Origin, manifest: Manifest, history: History
 ) -> Summary:
     folder, state = home.suite_folder(name), _state(manifest, history)
-    sealed = is_sealed(folder, manifest)
     return Summary(
         name=name,
         task=manifest.spec.task,
@@ -201,6 +197,6 @@ def _summary(
         target_version=manifest.target_version,
         revision=manifest.revision,
         cases=manifest.case_count,
-        sealed=sealed,
-        absent=manifest.spec.external and not sealed and not any(case_files(folder)),
+        sealed=is_sealed(folder, manifest),
+        absent=is_absent(folder, manifest),
     )

@@ -5,7 +5,7 @@ from pathlib import Path
 from attrs import evolve
 
 from redbench.records.digest import digest, digest_file
-from redbench.records.errors import RedbenchError, Refusal
+from redbench.records.errors import RedbenchError, Refusal, refuse
 from redbench.records.reading import shown
 from redbench.records.writing import DRAFT_SUFFIX, replace_file
 from redbench.registry.cases import CaseReader, input_keys
@@ -29,8 +29,7 @@ from redbench.registry.neighbours import (
     own_neighbours,
     uncompared_notes,
 )
-from redbench.registry.observation import refuse
-from redbench.registry.rules import hold_problems
+from redbench.registry.rules import hold_problems, retire_command
 from redbench.registry.seal import (
     SEALED_FILE,
     Opened,
@@ -125,7 +124,7 @@ def _complete_again(archive: Archive, held: Held, key: Path | None) -> Manifest:
     if digest_cases(cases) != held.terms.cases_digest:
         raise Refusal(
             f"{name}: its cases changed after its freeze began; restore them, or run:"
-            f" redbench retire {name} --reason TEXT"
+            f" {retire_command(name)}"
         )
     archive.adopt(name)
     return _complete(archive, held, cases, opened)

@@ -1,7 +1,5 @@
 """The ledger on disk: in the registry, mirrored in git's common directory, and in git's history."""
 
-import fcntl
-import os
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -16,11 +14,11 @@ from redbench.records.errors import InputError
 from redbench.records.git import git
 from redbench.records.profile import dump_record, json_bytes, parse_record
 from redbench.records.text import timestamp
-from redbench.records.writing import replace_file, write_once
+from redbench.records.writing import locked, replace_file, write_once
 from redbench.registry.events import EVENT_TYPES, Event, Exposed, Held
 from redbench.registry.layout import SUITE_NAME, Registry
 from redbench.registry.past import blobs, changes
-from redbench.registry.rules import History, ancestry, tips_of
+from redbench.registry.rules import History, ancestry, retire_command, tips_of
 
 E = TypeVar("E", bound=Event)
 
@@ -99,10 +97,10 @@ class Archive:
 
     def loss_problems(self) -> Iterator[str]:
         for fault in self.losses():
-            yield f"{fault.message}, or run: redbench retire {fault.suite or 'SUITE'} --reason TEXT"
+            yield f"{fault.message}, or run: {retire_command(fault.suite)}"
 
     def append(self, event: E) -> tuple[str, E]:
-        """Write an event durably, after all the local tips. Call it while `locked`."""
+        """Write an event durably, after all the local tips. Call it in `locked_archive`."""
         self.adopt(event.suite)
         tips = tips_of(self.local)
         number = 1 + max((self.local[tip].number for tip in tips), default=0)
@@ -176,15 +174,11 @@ class Archive:
 
 
 @contextmanager
-def locked(registry: Registry) -> Iterator[Archive]:
+def locked_archive(registry: Registry) -> Iterator[Archive]:
     """Keep out every other writer, in every worktree. The lock ends with its process."""
     mirror = mirror_folder(registry)
-    descriptor = os.open(mirror.parents[1] if mirror else registry.root, os.O_RDONLY)
-    try:
-        fcntl.flock(descriptor, fcntl.LOCK_EX)
+    with locked(mirror.parents[1] if mirror else registry.root):
         yield Archive(registry)
-    finally:
-        os.close(descriptor)
 
 
 def mirror_folder(registry: Registry) -> Path | None:

@@ -1,14 +1,14 @@
 """A first run in the ledger: observed before any trial, perhaps resumed, then finished."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 
 from attrs import evolve
 
-from redbench.records.errors import Refusal
+from redbench.records.errors import Refusal, refuse
 from redbench.registry.events import Finished, Observed, Resumed
 from redbench.registry.frozen import FrozenSuite
 from redbench.registry.layout import Registry
-from redbench.registry.ledger import Archive, locked
+from redbench.registry.ledger import Archive, locked_archive
 from redbench.registry.manifest import (
     read_manifest_if_sound,
     write_manifest,
@@ -19,6 +19,7 @@ from redbench.registry.rules import (
     continuation_problems,
     observation_problems,
     resumption_problems,
+    retire_command,
 )
 from redbench.registry.seal import unseal
 
@@ -35,7 +36,7 @@ def observe(
     registry: Registry, suite: FrozenSuite, *, run_digest: str, subjects: Mapping[str, str]
 ) -> None:
     """Spend the suite's one observation. Once this returns, a subject may see its cases."""
-    with locked(registry) as archive:
+    with locked_archive(registry) as archive:
         _observe(archive, suite, run_digest, subjects)
         settle(archive, suite.name, suite.digest)
 
@@ -49,7 +50,7 @@ def resume_observation(
     trials: int,
 ) -> None:
     """Let an interrupted first run go on, with `trials` in its journal, and record that it did."""
-    with locked(registry) as archive:
+    with locked_archive(registry) as archive:
         if archive.history.state(suite.digest) == "unobserved":
             _observe(archive, suite, run_digest, subjects)
         hold = _hold(archive, suite)
@@ -68,7 +69,7 @@ def finish_observation(
     registry: Registry, suite: FrozenSuite, *, files: Mapping[str, str], passed: Mapping[str, bool]
 ) -> None:
     """Record the result, which makes the cases development. A sealed suite becomes plain text."""
-    with locked(registry) as archive:
+    with locked_archive(registry) as archive:
         hold = _hold(archive, suite)
         run_digest = hold.observations[0].run_digest if hold.observations else ""
         refuse(continuation_problems(hold, run_digest))
@@ -103,11 +104,6 @@ def settle(archive: Archive, name: str, frozen_digest: str) -> bool:
     return adopted or settled != manifest
 
 
-def refuse(problems: Iterable[str]) -> None:
-    if found := list(problems):
-        raise Refusal(*found)
-
-
 def _observe(
     archive: Archive, suite: FrozenSuite, run_digest: str, subjects: Mapping[str, str]
 ) -> None:
@@ -132,7 +128,7 @@ def _first_run_problems(archive: Archive, suite: FrozenSuite) -> Iterator[str]:
     elif manifest.first_observation or manifest.retired or manifest.event not in archive.events:
         yield (
             f"{suite.name}: the manifest records an event that the ledger lacks; restore"
-            f" results/ledger from git, or run: redbench retire {suite.name} --reason TEXT"
+            f" results/ledger from git, or run: {retire_command(suite.name)}"
         )
     else:
         yield from archive.loss_problems()

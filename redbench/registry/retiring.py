@@ -11,7 +11,7 @@ from redbench.registry.cases import input_keys
 from redbench.registry.draft import read_cases
 from redbench.registry.events import Retired
 from redbench.registry.layout import find_registry
-from redbench.registry.ledger import Archive, locked
+from redbench.registry.ledger import Archive, locked_archive
 from redbench.registry.manifest import Terms, read_manifest_if_sound
 from redbench.registry.observation import settle
 from redbench.registry.rewrites import rewrites
@@ -37,7 +37,7 @@ def retire(
         raise InputError("--reason: blank; say what happened, since claims will show it")
     registry = find_registry(root)
     folder, reason = registry.suite_folder(suite), scrub(reason.strip(), registry.root)
-    with locked(registry) as archive:
+    with locked_archive(registry) as archive:
         rewritten = [one for one in rewrites(archive) or () if one.owner == suite]
         lost = {fault.event for fault in archive.losses()}
         lost |= {one.event for one in rewritten if one.event} - archive.history.disclosed()

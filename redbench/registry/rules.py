@@ -148,7 +148,7 @@ def development_problems(history: History, suite: str, inputs: Mapping[str, str]
         if other := guarded.get(key):
             yield (
                 f"{suite}: case {case_id} has the input of a case that {other} holds out; remove"
-                f" it from {suite}, or run: redbench retire {other} --reason TEXT"
+                f" it from {suite}, or run: {retire_command(other)}"
             )
 
 
@@ -170,26 +170,27 @@ def observation_problems(history: History, suite: str, frozen_digest: str) -> It
     if hold is None:
         yield (
             f"{suite}: the ledger has no freeze with this manifest's digest; restore"
-            f" manifests/ and results/ledger/ from git, or run: {_retire(suite)}"
+            f" manifests/ and results/ledger/ from git, or run: {retire_command(suite)}"
         )
     elif hold.state != "unobserved":
         yield _spent(hold)
     else:
+        retire = retire_command(suite)
         for other, count in overlaps(history, hold).items():
-            yield f"{suite}: {count:,} of its cases were exposed in {other}; run: {_retire(suite)}"
+            yield f"{suite}: {count:,} of its cases were exposed in {other}; run: {retire}"
 
 
 def continuation_problems(
     hold: Hold, run_digest: str, subjects: Mapping[str, str] | None = None
 ) -> Iterator[str]:
     """Only the run that observed a suite resumes or finishes it, and only until it has ended."""
-    suite = hold.held.suite
+    suite, retire = hold.held.suite, retire_command(hold.held.suite)
     if hold.state != "unfinished":
         yield _spent(hold)
     elif any(seen.run_digest != run_digest for seen in hold.observations):
-        yield f"{suite} was observed by another run; resume that one, or run: {_retire(suite)}"
+        yield f"{suite} was observed by another run; resume that one, or run: {retire}"
     elif subjects is not None and any(seen.subjects != subjects for seen in hold.observations):
-        yield f"{suite} was observed by other subjects; restore them, or run: {_retire(suite)}"
+        yield f"{suite} was observed by other subjects; restore them, or run: {retire}"
 
 
 def resumption_problems(
@@ -201,7 +202,7 @@ def resumption_problems(
     if hold.state == "unfinished" and trials < most:
         yield (
             f"{hold.held.suite}: the journal had {most:,} trials and now has {trials:,};"
-            f" restore it, or run: {_retire(hold.held.suite)}"
+            f" restore it, or run: {retire_command(hold.held.suite)}"
         )
 
 
@@ -243,6 +244,10 @@ def trespasses(history: History) -> Counter[tuple[str, str]]:
     return Counter((key, suite) for key, suite, _ in found)
 
 
+def retire_command(name: str | None) -> str:
+    return f"redbench retire {name or 'SUITE'} --reason TEXT"
+
+
 def _place(event: Event) -> tuple[object, ...]:
     """Two branches can write in the same second, and a claim must list their events alike."""
     detail = getattr(event, "run_digest", None) or getattr(event, "reason", "")
@@ -275,9 +280,5 @@ def _spent(hold: Hold) -> str:
 
 def _release(suite: str, state: State) -> str:
     if state == "unfinished":
-        return f"run: redbench run --resume results/first-run/{suite}, or: {_retire(suite)}"
-    return f"give it its first run, or run: {_retire(suite)}"
-
-
-def _retire(suite: str) -> str:
-    return f"redbench retire {suite} --reason TEXT"
+        return f"run: redbench run --resume results/first-run/{suite}, or: {retire_command(suite)}"
+    return f"give it its first run, or run: {retire_command(suite)}"

@@ -15,7 +15,7 @@ from redbench.records.writing import new_folder, replace_file
 from redbench.registry.cases import CaseReader, case_files, input_key, is_toml, stem_id
 from redbench.registry.draft import apply_external, group_problems, read_cases
 from redbench.registry.layout import Registry, files_under, find_registry
-from redbench.registry.ledger import locked
+from redbench.registry.ledger import locked_archive
 from redbench.registry.rules import History
 from redbench.registry.suite import Entry
 from redbench.tasks.task import AnyTask
@@ -46,7 +46,7 @@ def split(
     target = registry.suite_folder(into)
     if into.lower() == suite.lower():
         raise InputError("--into: the held-out part needs a name of its own; give another")
-    with locked(registry) as archive:
+    with locked_archive(registry) as archive:
         for name in (suite, into):
             _require_draft(registry, archive.history, name)
         spec, reader = read_cases(registry, suite)

@@ -10,7 +10,7 @@ from redbench.records.writing import new_folder, write_once
 from redbench.registry.draft import read_draft
 from redbench.registry.freezing import expose
 from redbench.registry.layout import CONFIG_FILE, SUITE_FILE, Registry
-from redbench.registry.ledger import locked
+from redbench.registry.ledger import locked_archive
 
 EXAMPLE = "example"
 
@@ -137,7 +137,7 @@ def init(*, root: Path | str | None = None) -> Init:
 def _write_example(registry: Registry) -> bool:
     folder = registry.suite_folder(EXAMPLE)
     files = {SUITE_FILE: _SUITE.format(today=date.today()), **_CASES}
-    with locked(registry) as archive:
+    with locked_archive(registry) as archive:
         if registry.manifest_file(EXAMPLE).exists() or archive.history.holds_named(EXAMPLE):
             return False
         with suppress(FileExistsError), new_folder(folder) as draft:

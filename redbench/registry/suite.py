@@ -14,6 +14,7 @@ from redbench.registry.layout import SUITE_FILE
 from redbench.tasks.catalog import task_class
 from redbench.tasks.task import AnyTask
 
+Origin = Literal["user", "built-in"]
 Partition = Literal["development", "held-out", "challenge"]
 
 

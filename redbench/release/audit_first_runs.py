@@ -7,9 +7,9 @@ from redbench.records.digest import digest
 from redbench.records.errors import RedbenchError
 from redbench.registry.events import Finished, Observed
 from redbench.registry.layout import Registry
-from redbench.registry.rules import History
+from redbench.registry.rules import History, retire_command
 from redbench.release.derivation import run_remarks
-from redbench.release.findings import Finding, Remark, restore_or_retire, retire_command
+from redbench.release.findings import Finding, Remark, restore_or_retire
 from redbench.runner.first_run import evidence_digests, observer, verdicts
 from redbench.scoring.folder import RUN_FILE, Results
 

@@ -9,7 +9,7 @@ from redbench.registry.events import Exposed, Held
 from redbench.registry.ledger import EVENT_FILE, Archive, event_file_name
 from redbench.registry.past import listed
 from redbench.registry.rewrites import EVIDENCE, rewrites
-from redbench.registry.rules import History, trespasses
+from redbench.registry.rules import History, retire_command, trespasses
 from redbench.release.findings import (
     Finding,
     FindingCode,
@@ -17,7 +17,6 @@ from redbench.release.findings import (
     Remark,
     disclosed,
     restore_or_retire,
-    retire_command,
 )
 
 

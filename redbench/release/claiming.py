@@ -14,7 +14,7 @@ from redbench.registry.frozen import load_frozen
 from redbench.registry.layout import Registry, files_under
 from redbench.registry.ledger import Archive
 from redbench.registry.manifest import Terms, read_manifest_if_sound
-from redbench.registry.rules import History, tips_of
+from redbench.registry.rules import History, retire_command, tips_of
 from redbench.release import verdict
 from redbench.release.auditing import audit_archive
 from redbench.release.claims import CARRIED
@@ -168,7 +168,7 @@ def _elsewhere(archive: Archive, version: str) -> Iterator[Shortfall]:
         yield Shortfall(
             "attempt-elsewhere",
             f"{suite} was run or retired on another branch, or its events were removed;"
-            f" merge that branch, or run: redbench retire {suite} --reason TEXT",
+            f" merge that branch, or run: {retire_command(suite)}",
         )
 
 

@@ -6,6 +6,7 @@ from attrs import frozen
 
 from redbench.records.profile import profile
 from redbench.registry.differences import Damage
+from redbench.registry.rules import retire_command
 
 # Codes are stable between releases.
 FindingCode = Literal[
@@ -85,10 +86,6 @@ def disclosed(remark: Remark) -> Note:
     if isinstance(remark, Note):
         return remark
     return Note(remark.code, remark.about, f"{remark.message} (disclosed by a retirement)")
-
-
-def retire_command(name: str | None) -> str:
-    return f"redbench retire {name or 'SUITE'} --reason TEXT"
 
 
 def restore_or_retire(name: str | None) -> str:

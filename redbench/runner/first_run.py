@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from redbench.records.digest import digest, digest_file
-from redbench.records.errors import Refusal
+from redbench.records.errors import Refusal, refuse
 from redbench.records.text import counted
 from redbench.registry.frozen import FrozenSuite
 from redbench.registry.observation import check_unobserved, finish_observation
@@ -41,8 +41,7 @@ def check_first_run(job: Job) -> FrozenSuite:
         for name, subject in (tested or job.subjects).items()
         if suite.partition == "held-out" and subject.version != suite.target_version
     ]
-    if problems:
-        raise Refusal(*problems)
+    refuse(problems)
     return suite
 
 
@@ -56,8 +55,7 @@ def check_whole(job: Job) -> None:
         for reason, count in Counter(map(job.suites[name].task.skipped, cases.values())).items()
         if reason
     ]
-    if problems:
-        raise Refusal(*problems)
+    refuse(problems)
 
 
 def observer(run: Run) -> dict[str, Any]:

@@ -8,7 +8,7 @@ from attrs import frozen
 
 from redbench.endpoint.config import Endpoint
 from redbench.endpoint.prices import Prices, load_prices
-from redbench.records.errors import InputError, Refusal
+from redbench.records.errors import InputError, Refusal, refuse
 from redbench.records.text import counted
 from redbench.registry.frozen import FrozenSuite
 from redbench.registry.layout import Registry, find_registry
@@ -239,8 +239,7 @@ def _check(job: Job) -> None:
         for name, suite in job.suites.items()
         for problem in suite.task.plan_problems(job.options.repeats)
     ]
-    if problems:
-        raise Refusal(*problems)
+    refuse(problems)
     for name, subject in job.subjects.items():
         met = [suite for suite in job.suites.values() if suite.spec.task == subject.task]
         check_training(job.registry.root, name, subject, met)

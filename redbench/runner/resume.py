@@ -14,6 +14,7 @@ from redbench.records.version import __version__
 from redbench.registry.frozen import load_frozen
 from redbench.registry.layout import Registry, find_registry
 from redbench.registry.observation import resume_observation
+from redbench.registry.rules import retire_command
 from redbench.runner.arms import make_arms
 from redbench.runner.choosing import subject_called
 from redbench.runner.config import Plan, load_config
@@ -166,7 +167,7 @@ def _refuse(results: Results, changes: list[str]) -> None:
         other = (
             "start a new run"
             if results.run.partition == "development"
-            else f"give up with `redbench retire {results.run.name} --reason TEXT`"
+            else f"give up with `{retire_command(results.run.name)}`"
         )
         where = shown(results.folder)
         raise Refusal(f"{where} cannot be resumed: {'; '.join(changes)}. Restore that, or {other}")

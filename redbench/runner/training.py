@@ -8,7 +8,7 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from redbench.records.errors import Refusal
+from redbench.records.errors import refuse
 from redbench.records.reading import read_json, read_json_lines, read_text, shown
 from redbench.records.text import counted, fold
 from redbench.registry.frozen import FrozenSuite
@@ -37,8 +37,7 @@ def check_training(root: Path, name: str, subject: Subject, suites: Iterable[Fro
                     f" {counted(len(shared), 'case')} of {suite.name}{which};"
                     " train it without them, or use other cases"
                 )
-    if problems:
-        raise Refusal(*problems)
+    refuse(problems)
 
 
 def _files(path: Path) -> list[Path]:

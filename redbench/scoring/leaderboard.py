@@ -4,7 +4,7 @@ from bisect import bisect_left, bisect_right
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 from attrs import evolve, frozen
 
@@ -12,7 +12,7 @@ from redbench.records.convert import Json
 from redbench.records.digest import digest
 from redbench.records.text import counted
 from redbench.records.values import Estimate, Figure, NotObserved, Value
-from redbench.registry.suite import Partition
+from redbench.registry.suite import Origin, Partition
 from redbench.scoring.compare.evidence import INGEST, WALL
 from redbench.scoring.compare.likeness import Cases, differences
 from redbench.scoring.compare.sides import Entrant, by_field, entrants
@@ -52,7 +52,7 @@ class Board:
     suite: str
     task: str
     stage: str | None
-    origin: Literal["user", "built-in"]
+    origin: Origin
     partition: Partition
     target_version: str | None
     variant: int | None  # tells apart the boards of a suite that changed between runs

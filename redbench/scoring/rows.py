@@ -2,14 +2,14 @@
 
 import re
 from collections.abc import Sequence
-from typing import Any, ClassVar, Literal
+from typing import Any, ClassVar
 
 import attrs
 from attrs import Factory, frozen
 
 from redbench.records.convert import Json
 from redbench.records.values import Figure
-from redbench.registry.suite import Partition
+from redbench.registry.suite import Origin, Partition
 from redbench.scoring.run import Arm, Run, RunSubject, RunSuite
 from redbench.scoring.trial import Trial
 from redbench.tasks.task import AnyTask
@@ -22,7 +22,7 @@ class Row:
     metric_names: ClassVar[str]  # the pattern that the profile allows
 
     suite: str
-    origin: Literal["user", "built-in"]
+    origin: Origin
     partition: Partition
     target_version: str | None = None
     arm: int

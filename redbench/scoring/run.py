@@ -9,7 +9,7 @@ from redbench.endpoint.prices import Rate
 from redbench.records.convert import Json
 from redbench.records.digest import digest
 from redbench.records.profile import profile
-from redbench.registry.suite import Partition, SuiteSpec
+from redbench.registry.suite import Origin, Partition, SuiteSpec
 from redbench.scoring.host import Host
 from redbench.tasks.task import AnyTask
 
@@ -42,7 +42,7 @@ def formulas_of(task: AnyTask) -> dict[str, Formula]:
 @frozen(kw_only=True)
 class RunSuite:
     name: str
-    origin: Literal["user", "built-in"]
+    origin: Origin
     partition: Partition
     target_version: str | None = None
     digest: str  # the manifest's frozen digest

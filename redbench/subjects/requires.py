@@ -11,9 +11,9 @@ from collections.abc import AsyncIterator, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 
-from redbench.records.cache import cache_folder, locked
+from redbench.records.cache import cache_folder
 from redbench.records.digest import digest
-from redbench.records.writing import replace_file
+from redbench.records.writing import locked, replace_file
 from redbench.subjects.replies import Fault
 from redbench.subjects.supervisor import Supervisor
 

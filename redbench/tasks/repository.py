@@ -4,11 +4,11 @@ from collections.abc import Collection
 from functools import cached_property
 from pathlib import Path
 
-from redbench.records.cache import locked
 from redbench.records.digest import digest_bytes
 from redbench.records.errors import Refusal
 from redbench.records.git import git, git_bytes
 from redbench.records.reading import shown
+from redbench.records.writing import locked
 from redbench.tasks.bench import Workspace
 from redbench.tasks.revision import Repository
 

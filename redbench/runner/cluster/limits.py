@@ -2,15 +2,14 @@
 
 from collections.abc import Iterator
 
-from redbench.records.errors import Refusal
+from redbench.records.errors import Refusal, refuse
 from redbench.runner.cluster.member import Member
 from redbench.runner.cluster.pool import Pool
 from redbench.runner.job import Job
 
 
 def check_portable(job: Job) -> None:
-    if problems := list(_problems(job)):
-        raise Refusal(*(f"--cluster: {problem}" for problem in problems))
+    refuse(f"--cluster: {problem}" for problem in _problems(job))
 
 
 def _problems(job: Job) -> Iterator[str]:

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from redbench.records.errors import Refusal
+from redbench.records.errors import refuse
 from redbench.registry.layout import find_registry
 from redbench.runner.folds.record import CrossFit, CrossFitRow
 from redbench.runner.folds.store import Declared, only_folds
@@ -24,8 +24,7 @@ def cross_fit(suite: str | None = None, *, root: Path | str | None = None) -> Cr
 
 
 def compared(over: Entrant, chosen: Entrant, comparisons: int) -> ComparisonRow:
-    if problems := list(filter(None, map(unfit, (over, chosen)))):
-        raise Refusal(*problems)
+    refuse(filter(None, map(unfit, (over, chosen))))
     return judge(Card([Field([(over, chosen)], comparisons)])).rows[0]
 
 

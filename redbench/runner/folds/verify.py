@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from itertools import pairwise
 from pathlib import PurePosixPath
 
-from redbench.records.errors import RedbenchError, Refusal
+from redbench.records.errors import RedbenchError, refuse
 from redbench.records.profile import read_record
 from redbench.records.reading import shown
 from redbench.registry.layout import Registry
@@ -32,8 +32,7 @@ def fold_runs(registry: Registry) -> list[tuple[str, Results]]:
 
 def require_sound(folds: Folds) -> None:
     lost = [fault for suite, fault in _rewritten(folds.registry) if suite == folds.suite]
-    if faults := lost or list(_faults(folds)):
-        raise Refusal(*faults)
+    refuse(lost or _faults(folds))
 
 
 def _faults(folds: Folds) -> Iterator[str]:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from attrs import evolve, frozen
 
-from redbench.records.errors import InputError, Refusal, choices
+from redbench.records.errors import InputError, Refusal, choices, refuse
 from redbench.records.text import some
 from redbench.scoring.compare.record import Changes, Comparison, ComparisonRow, Side, SpeedVerdict
 from redbench.scoring.compare.times import COLD, judge_times, other_host, time_change
@@ -37,8 +37,7 @@ class Measured:
 def compare_measurements(first: Measured, second: Measured | None) -> Comparison:
     pairs = _within(first) if second is None else _between(first, second)
     second = second or first
-    if problems := dict.fromkeys(_unlike(first, second)):
-        raise Refusal(*problems)
+    refuse(dict.fromkeys(_unlike(first, second)))
     met: list[tuple[MeasurementRow, MeasurementRow]] = []
     for one, other in pairs:
         ones, others = first.phases(one), second.phases(other)

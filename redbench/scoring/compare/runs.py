@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from attrs import Factory, define, evolve, frozen
 
-from redbench.records.errors import InputError, Refusal
+from redbench.records.errors import InputError, Refusal, refuse
 from redbench.records.reading import bulk_allocation
 from redbench.records.text import counted
 from redbench.scoring.compare.duel import Duel
@@ -71,8 +71,7 @@ def card_between(first: Sequence[Entrant], second: Sequence[Entrant]) -> Card:
         problems.append(
             f"other cases: {suites[0]} against {suites[1]}; run both on one suite and stage"
         )
-    if problems:
-        raise Refusal(*dict.fromkeys(problems))
+    refuse(dict.fromkeys(problems))
     paired = {entrant.key for field in card.fields for pair in field.pairs for entrant in pair}
     card.left_out += dict.fromkeys(
         f"{entrant.results.folder.name}:{entrant.label} on {entrant.suite.name} has no counterpart"
