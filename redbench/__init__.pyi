@@ -18,8 +18,8 @@ from .release.profiles import schema as schema
 from .release.record import Claim as Claim
 from .report.claiming import claim as claim
 from .report.rows import rows as rows
-from .report.shown.finding import show as show
 from .report.shown.report import Report as Report
+from .report.shown.start import show as show
 from .runner.config import Models as Models
 from .runner.config import Plan as Plan
 from .runner.estimate import Forecast as Forecast

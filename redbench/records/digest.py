@@ -38,3 +38,9 @@ def digest_file(path: Path) -> str:
             # Looking for one byte is many times quicker than for two.
             total.update(block.replace(b"\r\n", b"\n") if is_text and b"\r" in block else block)
     return total.hexdigest()
+
+
+def digest_folder(folder: Path) -> dict[str, str]:
+    """Return the digest of each file by its relative path, without those named with a dot."""
+    paths = sorted(path for path in folder.rglob("[!.]*") if path.is_file())
+    return {path.relative_to(folder).as_posix(): digest_file(path) for path in paths}

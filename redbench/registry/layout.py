@@ -9,6 +9,7 @@ from redbench.records.errors import InputError
 
 CONFIG_FILE = "redbench.toml"
 SUITE_FILE = "suite.toml"
+FOLDS_FOLDER = "results/folds"
 SUITE_NAME = r"[A-Za-z0-9][A-Za-z0-9._-]{0,79}"
 TOOLS_OWN = re.compile(r"^\.git(ignore$|attributes$|/)|(^|/)\.(DS_Store|\w+\.partial)$")
 
@@ -44,6 +45,15 @@ class Registry:
     @property
     def claims(self) -> Path:
         return self.root / "results" / "claims"
+
+    @property
+    def folds(self) -> Path:
+        return self.root / FOLDS_FOLDER
+
+    @property
+    def evidence(self) -> tuple[Path, ...]:
+        """The folders of results that are committed, and into which no --out may write."""
+        return self.first_runs, self.ledger, self.claims, self.folds
 
     def suite_folder(self, name: str) -> Path:
         return self.cases / _checked(name)

@@ -6,7 +6,7 @@ from pathlib import Path
 from attrs import evolve
 
 from redbench.records.convert import dump
-from redbench.records.digest import digest, digest_bytes
+from redbench.records.digest import digest, digest_bytes, digest_folder
 from redbench.records.errors import RedbenchError
 from redbench.registry.layout import Registry
 from redbench.registry.ledger import Archive
@@ -20,7 +20,6 @@ from redbench.release.evidence import Witness, attempts_with_results, first_run_
 from redbench.release.findings import Finding, FindingCode, Note, Remark, restore_or_retire
 from redbench.release.mismatch import mismatches
 from redbench.release.record import Claim, Development, Disclosure
-from redbench.runner.first_run import evidence_digests
 from redbench.scoring.folder import Results
 
 
@@ -74,7 +73,7 @@ def _remarks(archive: Archive, history: History, folder: Path) -> Iterator[Remar
 def _edits(claim: Claim, folder: Path) -> Iterator[str]:
     if (claim.name, claim.digest) != (folder.name, claim.content_digest):
         yield f"{CLAIM_FILE} was changed or moved"
-    found = evidence_digests(folder)
+    found = digest_folder(folder)
     del found[CLAIM_FILE]
     paragraph = digest_bytes(f"{claim.paragraph}\n".encode())
     yield from file_changes(claim.files | {PARAGRAPH_FILE: paragraph}, found)

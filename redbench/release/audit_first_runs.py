@@ -3,14 +3,14 @@
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from redbench.records.digest import digest
+from redbench.records.digest import digest, digest_folder
 from redbench.records.errors import RedbenchError
 from redbench.registry.events import Finished, Observed
 from redbench.registry.layout import Registry
 from redbench.registry.rules import History, retire_command
 from redbench.release.derivation import run_remarks
 from redbench.release.findings import Finding, Remark, restore_or_retire
-from redbench.runner.first_run import evidence_digests, observer, verdicts
+from redbench.runner.first_run import observer, verdicts
 from redbench.scoring.folder import RUN_FILE, Results
 
 
@@ -77,7 +77,7 @@ def _finished_remarks(
 
 
 def _changes(folder: Path, history: History, finish: Finished) -> Iterator[str]:
-    found, terms = evidence_digests(folder), history.terms(finish.frozen_digest)
+    found, terms = digest_folder(folder), history.terms(finish.frozen_digest)
     cases = f"cases/{finish.suite}.jsonl"
     if terms and terms.spec.external and cases in finish.files:
         found.setdefault(cases, finish.files[cases])  # git leaves it out

@@ -1,10 +1,9 @@
 """The runner's part in the rule that a held-out or challenge suite runs once."""
 
 from collections import Counter
-from pathlib import Path
 from typing import Any
 
-from redbench.records.digest import digest, digest_file
+from redbench.records.digest import digest, digest_folder
 from redbench.records.errors import Refusal, refuse
 from redbench.records.text import counted
 from redbench.registry.frozen import FrozenSuite
@@ -64,11 +63,6 @@ def observer(run: Run) -> dict[str, Any]:
     return {"run_digest": digest(run), "subjects": subjects}
 
 
-def evidence_digests(folder: Path) -> dict[str, str]:
-    paths = sorted(path for path in folder.rglob("[!.]*") if path.is_file())
-    return {path.relative_to(folder).as_posix(): digest_file(path) for path in paths}
-
-
 def verdicts(results: Results) -> dict[str, bool]:
     """Return whether each subject passed."""
     failed = {problem.subject for problem in results.outcome.problems}
@@ -77,5 +71,5 @@ def verdicts(results: Results) -> dict[str, bool]:
 
 def close_observation(job: Job, results: Results) -> None:
     (suite,) = job.suites.values()
-    files = evidence_digests(results.folder)
+    files = digest_folder(results.folder)
     finish_observation(job.registry, suite, files=files, passed=verdicts(results))

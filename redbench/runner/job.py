@@ -21,7 +21,7 @@ from redbench.runner.plans import find_plan
 from redbench.runner.registered import on_registered_terms
 from redbench.runner.request import Request
 from redbench.runner.stages import Feeds, stage_subjects
-from redbench.runner.stored import read_stored_answers
+from redbench.runner.stored_answers import read_stored_answers
 from redbench.runner.training import check_training
 from redbench.scoring.run import Arm, Options
 from redbench.subjects.config import Subject

@@ -31,7 +31,7 @@ from redbench.runner.request import Request, ResumeOptions, request_of
 from redbench.runner.rig import open_rig
 from redbench.runner.stages import stage_subjects
 from redbench.runner.store import keep_cases
-from redbench.runner.stored import read_stored_answers
+from redbench.runner.stored_answers import read_stored_answers
 from redbench.scoring.folder import JOURNAL_FILE, Results, find_run, stored_runs
 from redbench.scoring.run import Resumption, Run
 from redbench.subjects.config import Subject

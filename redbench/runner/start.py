@@ -38,10 +38,7 @@ def run(
 
     A held-out or challenge run needs `yes`: True, or a function that answers the question.
     """
-    return run_job(resolve(request_of(plan, options, RunOptions)), yes)
-
-
-def run_job(job: Job, yes: bool | Callable[[str], bool] = False) -> Results:
+    job = resolve(request_of(plan, options, RunOptions))
     if job.request.partition == "development":
         name = new_run_name()
         folder = fold_b_folder(job) or development_folder(job.registry, job.request.out, name)

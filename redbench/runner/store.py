@@ -15,7 +15,7 @@ from redbench.records.reading import shown
 from redbench.records.writing import write_once
 from redbench.registry.layout import Registry
 from redbench.registry.suite import Entry
-from redbench.scoring.folder import FOLDS_FOLDER, OUTCOME_FILE, Results, kept_case_lines
+from redbench.scoring.folder import OUTCOME_FILE, Results, kept_case_lines
 from redbench.scoring.run import Outcome, RunSuite
 
 
@@ -27,8 +27,7 @@ def development_folder(registry: Registry, out: Path | str | None, name: str) ->
     if out is None:
         return registry.runs / name
     folder = Path(out).resolve()
-    kept = (registry.first_runs, registry.ledger, registry.claims, registry.root / FOLDS_FOLDER)
-    if any(folder.is_relative_to(evidence.resolve()) for evidence in kept):
+    if any(folder.is_relative_to(evidence.resolve()) for evidence in registry.evidence):
         raise InputError(f"--out: {shown(folder)} is kept for evidence; choose another folder")
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir()) or folder == Path.cwd()):
         raise folder_taken(folder)

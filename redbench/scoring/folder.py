@@ -25,7 +25,6 @@ if TYPE_CHECKING:
 RUN_FILE = "run.json"
 JOURNAL_FILE = "trials.jsonl"
 OUTCOME_FILE = "outcome.json"
-FOLDS_FOLDER = "results/folds"
 
 
 @profile("redbench-case/1")
@@ -192,7 +191,7 @@ def stored_runs(registry: Registry) -> list[Results]:
         for parent in (registry.runs, registry.first_runs)
         for path in parent.glob(f"[!.]*/{RUN_FILE}")
     ]
-    files += registry.root.glob(f"{FOLDS_FOLDER}/*/[!.]*/fold-B/{RUN_FILE}")
+    files += registry.folds.glob(f"*/[!.]*/fold-B/{RUN_FILE}")
     return [Results(path.parent) for path in sorted(files, key=lambda path: path.stat().st_mtime)]
 
 

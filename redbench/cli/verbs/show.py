@@ -31,7 +31,7 @@ def command(
     """
     from redbench.records.errors import InputError
     from redbench.records.reading import shown
-    from redbench.report.shown.finding import show
+    from redbench.report.shown.start import show
 
     if wants_json() and form and out is None:
         raise InputError("--json and --format both ask for stdout; drop one, or give --out FILE")

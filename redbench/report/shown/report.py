@@ -12,7 +12,6 @@ from redbench.registry.layout import Registry
 from redbench.report.junit import Finding, as_junit
 from redbench.report.spreadsheet import Flat, as_csv, block_rows
 from redbench.report.table import Block, blocks_as_markdown, blocks_as_text
-from redbench.scoring.folder import FOLDS_FOLDER
 
 Format = Literal["text", "markdown", "html", "csv", "junit"]
 
@@ -99,8 +98,7 @@ class Report:
 
     def _writable(self, path: Path) -> Path:
         target, registry = path.resolve(), self._registry
-        kept = [registry.cases, registry.manifests, registry.first_runs, registry.ledger]
-        kept += [registry.claims, registry.root / FOLDS_FOLDER]
+        kept = (registry.cases, registry.manifests, *registry.evidence)
         if any(target.is_relative_to(evidence.resolve()) for evidence in kept):
             raise InputError(f"--out: {shown(target)} lies among the evidence; write elsewhere")
         return target

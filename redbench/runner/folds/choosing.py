@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from redbench.records.digest import digest_folder
 from redbench.records.errors import InputError, Refusal, choices
 from redbench.records.profile import write_record
 from redbench.records.reading import shown
@@ -9,7 +10,6 @@ from redbench.records.text import timestamp
 from redbench.records.writing import new_folder, write_once
 from redbench.registry.frozen import load_frozen
 from redbench.registry.layout import find_registry
-from redbench.runner.first_run import evidence_digests
 from redbench.runner.folds.record import Candidate, Choice, CrossFit
 from redbench.runner.folds.sightings import identity, sighting
 from redbench.runner.folds.store import CHOICE_FILE, Declared, Folds, choice_name
@@ -65,7 +65,7 @@ def declare(
         over=candidates[1],
         files={
             name: file_digest
-            for name, file_digest in evidence_digests(results.folder).items()
+            for name, file_digest in digest_folder(results.folder).items()
             if not name.startswith("work/")
         },
     )

@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
+from redbench.records.digest import digest_folder
 from redbench.records.errors import Refusal
 from redbench.records.profile import write_record
 from redbench.records.reading import shown
 from redbench.records.writing import write_once
 from redbench.registry.layout import Registry
-from redbench.runner.first_run import evidence_digests
 from redbench.runner.folds.narrowing import already_run, unlike, with_declared_arms
 from redbench.runner.folds.record import Kept
 from redbench.runner.folds.sightings import identity, marks_folder
@@ -105,4 +105,4 @@ def close_fold(registry: Registry, results: Results) -> None:
     declared = _declared(registry, results.run.suites[0].name, results.run.options.fold)
     if declared and (kept := declared.results("B")).finished:
         with suppress(FileExistsError):
-            write_record(declared.folder / KEPT_FILE, Kept(evidence_digests(kept.folder)))
+            write_record(declared.folder / KEPT_FILE, Kept(digest_folder(kept.folder)))

@@ -11,7 +11,7 @@ from redbench.records.profile import read_record
 from redbench.records.reading import shown
 from redbench.registry.layout import Registry
 from redbench.runner.folds.record import Choice, FoldMap
-from redbench.scoring.folder import FOLDS_FOLDER, RUN_FILE, Results
+from redbench.scoring.folder import RUN_FILE, Results
 from redbench.scoring.run import Fold, FoldName
 
 CHOICE_FILE, KEPT_FILE = "choice.json", "kept.json"
@@ -55,7 +55,7 @@ class Folds:
 
     @property
     def folder(self) -> Path:
-        return self.registry.root / FOLDS_FOLDER / self.registry.suite_folder(self.suite).name
+        return self.registry.folds / self.registry.suite_folder(self.suite).name
 
     def map_file(self, revision: int) -> Path:
         return self.folder / f"map-{revision}.json"
@@ -77,7 +77,7 @@ class Folds:
 
 
 def folded_suites(registry: Registry) -> list[str]:
-    return sorted(path.name for path in (registry.root / FOLDS_FOLDER).glob("[!.]*/"))
+    return sorted(path.name for path in registry.folds.glob("[!.]*/"))
 
 
 def only_folds(registry: Registry, suites: Sequence[str]) -> Folds:

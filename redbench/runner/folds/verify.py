@@ -4,15 +4,15 @@ from collections.abc import Iterator, Mapping
 from itertools import pairwise
 from pathlib import PurePosixPath
 
+from redbench.records.digest import digest_folder
 from redbench.records.errors import RedbenchError, refuse
 from redbench.records.profile import read_record
 from redbench.records.reading import shown
-from redbench.registry.layout import Registry
+from redbench.registry.layout import FOLDS_FOLDER, Registry
 from redbench.registry.past import blobs, changes
-from redbench.runner.first_run import evidence_digests
 from redbench.runner.folds.record import Kept
 from redbench.runner.folds.store import CHOICE_FILE, KEPT_FILE, Declared, Folds, folded_suites
-from redbench.scoring.folder import FOLDS_FOLDER, RUN_FILE, Results
+from redbench.scoring.folder import RUN_FILE, Results
 
 _RESTORE = "restore it from git"
 
@@ -26,7 +26,7 @@ def fold_faults(registry: Registry) -> Iterator[tuple[str, str]]:
 
 def fold_runs(registry: Registry) -> list[tuple[str, Results]]:
     """Return the finished runs that are kept, on either fold, each after its suite."""
-    files = sorted((registry.root / FOLDS_FOLDER).glob(f"*/[0-9]*/fold-[AB]/{RUN_FILE}"))
+    files = sorted(registry.folds.glob(f"*/[0-9]*/fold-[AB]/{RUN_FILE}"))
     return [(p.parents[2].name, run) for p in files if (run := Results(p.parent)).finished]
 
 
@@ -65,7 +65,7 @@ def _first_run_faults(declared: Declared) -> Iterator[str]:
 
 
 def _edited(results: Results, files: Mapping[str, str]) -> Iterator[str]:
-    now = evidence_digests(results.folder)
+    now = digest_folder(results.folder)
     for name in sorted(files.keys() | now.keys()):
         where = shown(results.folder / name)
         if name not in files:

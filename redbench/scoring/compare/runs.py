@@ -12,6 +12,7 @@ from redbench.scoring.compare.evidence import gather
 from redbench.scoring.compare.ladder import standing
 from redbench.scoring.compare.likeness import Cases, differences, unfit
 from redbench.scoring.compare.record import Comparison
+from redbench.scoring.compare.registered import as_registered, trial_of
 from redbench.scoring.compare.sides import (
     Entrant,
     Pairing,
@@ -22,7 +23,6 @@ from redbench.scoring.compare.sides import (
     split_baselines,
 )
 from redbench.scoring.compare.times import on_every_suite
-from redbench.scoring.compare.trial import as_registered, trial_of
 from redbench.scoring.folder import Results
 from redbench.scoring.rows import group_numbers
 
