@@ -3,7 +3,7 @@
 import os
 import re
 import unicodedata
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -34,15 +34,24 @@ def scrub(text: str, root: Path, secrets: Iterable[str] = ()) -> str:
     return re.sub(rf"\b{re.escape(os.uname().nodename)}\b", "<host>", text)
 
 
+def public_line(text: str, root: Path, secrets: Iterable[str] = ()) -> str:
+    """Return a subject's words as committed evidence may hold them: scrubbed, and on one line."""
+    return printable(" ".join(scrub(text, root, secrets).split()))
+
+
 def counted(number: int, noun: str, plural: str = "") -> str:
     """Return "1 case" or "1,200 cases"."""
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
 
 
 def some(names: Collection[str]) -> str:
-    """Return "a, b, c and 9 more"."""
-    more = f" and {len(names) - 3:,} more" if len(names) > 3 else ""
-    return ", ".join(sorted(names)[:3]) + more
+    """Return "a, b, c and 9 more", in the order of the alphabet."""
+    return first_few(sorted(names), 3)
+
+
+def first_few(names: Sequence[str], most: int = 5) -> str:
+    more = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return ", ".join(names[:most]) + more
 
 
 def timestamp() -> str:

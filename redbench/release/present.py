@@ -9,7 +9,7 @@ from redbench.runner.given import Subjects
 from redbench.runner.identity import subject_config
 from redbench.runner.loop import complete
 from redbench.scoring.run import RunSubject
-from redbench.subjects.driver import open_driver
+from redbench.subjects.driver import recheck
 
 
 class Present:
@@ -25,14 +25,7 @@ class Present:
     def identity(self, keys: Iterable[str]) -> RunSubject:
         wanted = sorted(set(keys))
         if new := [key for key in wanted if key not in self._asked]:
-            self._content |= complete(self._recheck(new))
+            self._content |= complete(recheck(self._name, self.subject, self._root, new))
             self._asked.update(new)
         content = {key: self._content[key] for key in wanted if key in self._content}
         return RunSubject(version=self.subject.version, config=self.config, content=content)
-
-    async def _recheck(self, keys: list[str]) -> dict[str, str]:
-        driver = open_driver(self._name, self.subject, self._root)
-        try:
-            return await driver.recheck(keys)
-        finally:
-            await driver.close()

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from redbench.records.text import counted
+from redbench.records.text import counted, first_few
 from redbench.records.values import Distribution, Estimate, Figure, NotObserved, Value
 from redbench.registry.manifest import Terms
 from redbench.release.record import Attempt, Claim, Result
@@ -10,8 +10,6 @@ from redbench.release.verdict import supports
 from redbench.report.figures import UNKNOWN, number, sample
 from redbench.report.table import Block, Table, markdown_text
 from redbench.scoring.gates import GateCheck, describe_gate
-
-_CHANGES_SHOWN = 5
 
 
 def claim_blocks(claim: Claim) -> list[Block]:
@@ -61,7 +59,7 @@ def _attempts(claim: Claim) -> Table:
         for one in claim.attempts
     ]
     notes = [
-        f"Since {one.suite}, the subject has changed in: {_listed(one.changes)}"
+        f"Since {one.suite}, the subject has changed in: {first_few(one.changes)}"
         for one in claim.attempts
         if one.changes and one.subject == claim.subject
     ]
@@ -151,8 +149,3 @@ def _disclosed(claim: Claim) -> Iterator[str]:
         yield f"Held out for this version, and not run: {', '.join(claim.unobserved)}."
     if claim.removed:
         yield f"Once frozen as development, and since removed: {', '.join(claim.removed)}."
-
-
-def _listed(keys: Sequence[str]) -> str:
-    more = len(keys) - _CHANGES_SHOWN
-    return ", ".join(keys[:_CHANGES_SHOWN]) + f" and {more:,} more" * (more > 0)

@@ -7,11 +7,13 @@ from typing import Any
 from redbench.records.git import git
 from redbench.records.text import timestamp
 from redbench.records.version import __version__
+from redbench.runner.job import Job
 from redbench.runner.rig import Rig
+from redbench.scoring.folder import Results
 from redbench.scoring.host import this_host
 from redbench.scoring.run import Options, Revision, Run, RunSubject, RunSuite, formulas_of
 from redbench.subjects.config import Subject
-from redbench.subjects.driver import open_driver
+from redbench.subjects.driver import recheck
 from redbench.subjects.identity import described
 
 
@@ -74,25 +76,16 @@ def differences(before: Mapping[str, Any], now: Mapping[str, Any]) -> list[str]:
     return sorted(key for key in before.keys() | now.keys() if before.get(key) != now.get(key))
 
 
-async def subject_changes(
-    name: str,
-    subject: Subject,
-    root: Path,
-    recorded: RunSubject,
-    content: Mapping[str, str],
-    options: Options | None = None,
-) -> list[str]:
-    """Return the settings and content in which a subject differs from what a run recorded.
-
-    `content` is the run's whole list for it. No case is run.
-    """
-    if changed := differences(recorded.config, subject_config(subject, root, options)):
-        return changed
-    driver = open_driver(name, subject, root)
-    try:
-        return differences(content, await driver.recheck(list(content)))
-    finally:
-        await driver.close()
+async def subject_changes(job: Job, before: Results) -> list[str]:
+    """Return a sentence for each subject whose settings or content differ from a stored run's."""
+    root, contents, changes = job.registry.root, before.content(), []
+    for name, subject in job.subjects.items():
+        config, content = before.run.subjects[name].config, contents[name]
+        keys = differences(config, subject_config(subject, root, job.options))
+        keys = keys or differences(content, await recheck(name, subject, root, list(content)))
+        if keys:
+            changes.append(f"subject {name} changed ({', '.join(keys)})")
+    return changes
 
 
 def served_changes(before: Run, now: Run) -> Iterator[str]:

@@ -132,12 +132,7 @@ async def _resume(
     job: Job, results: Results, journal: Journal, begun: Callable[[], None]
 ) -> Results:
     run = results.run
-    changes = []
-    for name, content in results.content().items():
-        found = await subject_changes(
-            name, job.subjects[name], job.registry.root, run.subjects[name], content, job.options
-        )
-        changes += [f"subject {name} changed ({', '.join(found)})"] * bool(found)
+    changes = await subject_changes(job, results)
     if not changes and job.public_arms() != run.arms:
         changes.append("the plan gives other arms")
     _refuse(results, changes)

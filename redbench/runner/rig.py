@@ -18,7 +18,8 @@ from redbench.runner.stages import EMPTY_GRAPH, fed
 from redbench.scoring.labels import arm_labels
 from redbench.scoring.run import Served
 from redbench.scoring.trial import parse_answer
-from redbench.subjects.driver import Driver, open_driver
+from redbench.subjects.base import Driver
+from redbench.subjects.driver import open_driver
 from redbench.subjects.supervisor import Supervisor
 from redbench.tasks.bench import Reply, Workspace
 from redbench.tasks.task import AnyTask

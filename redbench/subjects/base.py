@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import orjson
 
-from redbench.records.text import printable, scrub
+from redbench.records.text import public_line
 from redbench.subjects.config import Subject
 from redbench.subjects.identity import declared_content
 from redbench.subjects.replies import Fault
@@ -80,7 +80,7 @@ class Driver:
 
     def _public(self, message: str, request: Request | None = None) -> str:
         token = (request or {}).get("endpoint", {}).get("api_key", "")
-        text = printable(" ".join(scrub(message, self.root, (*self.secrets, token)).split()))
+        text = public_line(message, self.root, (*self.secrets, token))
         if len(text) > 2 * _MESSAGE_ENDS:  # cut last, or half a secret would get through
             text = f"{text[:_MESSAGE_ENDS]} ... {text[-_MESSAGE_ENDS:]}"
         return text

@@ -1,5 +1,6 @@
 """Choosing the driver for a subject."""
 
+from collections.abc import Iterable
 from pathlib import Path
 
 from redbench.records.errors import InputError
@@ -12,8 +13,6 @@ from redbench.subjects.in_process import InProcessDriver
 from redbench.subjects.python import PythonDriver
 from redbench.subjects.replies import Fault
 from redbench.subjects.target import Target, target_of
-
-__all__ = ["Driver", "open_driver"]
 
 
 def open_driver(name: str, subject: Subject, root: Path, target: Target | None = None) -> Driver:
@@ -46,3 +45,12 @@ def open_driver(name: str, subject: Subject, root: Path, target: Target | None =
         )
     except Fault as fault:
         raise InputError(f"subjects.{name}: {fault.message}") from None
+
+
+async def recheck(name: str, subject: Subject, root: Path, keys: Iterable[str]) -> dict[str, str]:
+    """Return what these keys of a subject's content are now. No case is run."""
+    driver = open_driver(name, subject, root)
+    try:
+        return await driver.recheck(keys)
+    finally:
+        await driver.close()

@@ -17,7 +17,11 @@ from redbench.records.text import scrub
 from redbench.subjects.config import Subject
 from redbench.subjects.functions import function_name
 from redbench.subjects.scripts import module_files, with_imports
-from redbench.subjects.variables import declared_environment, looks_secret, secrets_of
+from redbench.subjects.variables import (
+    declared_environment,
+    secrets_of,
+    variable_digests,
+)
 
 # Fields that cannot hold anything private, even if a word in them is the host's name.
 _NAMES = {"task", "python", "builtin", "version", "answers_format", "cache", "cache_env"}
@@ -64,10 +68,7 @@ def described(subject: Subject, root: Path) -> dict[str, Any]:
 
 def declared_content(subject: Subject, root: Path) -> dict[str, str]:
     """Return the content that is known without running anything. What is missing is left out."""
-    content = {
-        f"env:{name}": "secret" if looks_secret(name) else digest(value.replace(str(root), "."))
-        for name, value in declared_environment(subject, root).items()
-    }
+    content = {f"env:{name}": value for name, value in variable_digests(subject, root).items()}
     for entry in (*subject.files, *subject.training):
         if (found := list(_matches(entry, root))) != [root / entry] and found:
             # The names count too, or a file that was added later would go unnoticed.

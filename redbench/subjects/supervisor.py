@@ -16,7 +16,7 @@ import sys
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
 from attrs import evolve, frozen
 
@@ -175,7 +175,6 @@ class Supervisor:
         stdin: bytes = b"",
         timeout_s: float,
         max_stdout_bytes: int = MAX_STREAM_BYTES,
-        max_stderr_bytes: int = MAX_STREAM_BYTES,
         on_stdout: Watcher | None = None,
         on_stderr: Watcher | None = None,
     ) -> Finished:
@@ -204,7 +203,7 @@ class Supervisor:
         writers = () if in_write is None else (Writer(in_write),)
         readers = (
             collect(out_read, stdout, max_stdout_bytes, on_stdout),
-            collect(err_read, stderr, max_stderr_bytes, on_stderr),
+            collect(err_read, stderr, MAX_STREAM_BYTES, on_stderr),
         )
         try:
             for writer in writers:
@@ -253,9 +252,3 @@ def _allow_open_files() -> None:
     wanted = _OPEN_FILES if hard == resource.RLIM_INFINITY else min(hard, _OPEN_FILES)
     if 0 <= soft < wanted:
         resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))
-
-
-async def run(argv: Sequence[str], **options: Any) -> Finished:
-    """Run one command, as `Supervisor.run` does. For several, keep a Supervisor."""
-    async with Supervisor() as supervisor:
-        return await supervisor.run(argv, **options)

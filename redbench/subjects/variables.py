@@ -6,6 +6,7 @@ import sys
 from itertools import pairwise
 from pathlib import Path
 
+from redbench.records.digest import digest
 from redbench.subjects.config import Subject
 
 # What a program needs to start and to trust a server.
@@ -41,6 +42,14 @@ def declared_environment(subject: Subject, root: Path) -> dict[str, str]:
         name: os.environ[name] if value is None else value.replace("{root}", str(root))
         for name, value in subject.variables().items()
         if value is not None or name in os.environ
+    }
+
+
+def variable_digests(subject: Subject, root: Path) -> dict[str, str]:
+    """Return the declared variables as evidence holds them. A digest would give a password away."""
+    return {
+        name: "secret" if looks_secret(name) else digest(value.replace(str(root), "."))
+        for name, value in declared_environment(subject, root).items()
     }
 
 

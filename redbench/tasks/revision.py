@@ -68,6 +68,13 @@ def pinned_commit(case: RepositoryCase, settings: RepositorySettings) -> str | N
     return (case.commit or repository.commit) if repository else None
 
 
+def revision_of(
+    case: RepositoryCase, settings: RepositorySettings
+) -> tuple[str | None, str | None]:
+    """Return the case's repository and commit, if it has them."""
+    return repository_id(case, settings), pinned_commit(case, settings)
+
+
 def absence(name: str) -> str:
     return f"repository {name} is not here; add --prepare or --checkout {name}=PATH"
 

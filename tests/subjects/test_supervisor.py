@@ -6,7 +6,6 @@ import sys
 
 import pytest
 
-from redbench.subjects import supervisor
 from redbench.subjects.supervisor import Supervisor
 
 LINUX = sys.platform == "linux"
@@ -114,7 +113,9 @@ def test_cancelling_kills(sh, loop, tmp_path, gone):
 
 def test_no_descriptor_leaks(loop, tmp_path):
     def once():
-        assert loop.run(supervisor.run(["true"], cwd=tmp_path, env=ENV, timeout_s=30)).exit == 0
+        one = Supervisor()
+        assert loop.run(one.run(["true"], cwd=tmp_path, env=ENV, timeout_s=30)).exit == 0
+        loop.run(one.close())
         return len(os.listdir("/dev/fd"))
 
     assert once() == once()
@@ -123,7 +124,11 @@ def test_no_descriptor_leaks(loop, tmp_path):
 HOST = """
 import asyncio, os, signal, sys
 from pathlib import Path
-from redbench.subjects.supervisor import run
+from redbench.subjects.supervisor import Supervisor
+
+async def run(argv, **options):
+    async with Supervisor() as supervisor:
+        return await supervisor.run(argv, **options)
 
 signal.signal(signal.SIGINT, lambda *_: Path("go").touch())
 tell = lambda data, _: os.write(1, data)

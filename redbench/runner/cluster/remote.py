@@ -13,6 +13,7 @@ from redbench.endpoint.connection import Connection
 from redbench.endpoint.errors import EndpointFault
 from redbench.endpoint.meter import Meter
 from redbench.records.errors import Refusal
+from redbench.records.text import first_few
 from redbench.runner.cluster.member import Lost, Member
 from redbench.runner.cluster.pool import Pool
 from redbench.runner.cluster.station import Posting, Reading, Station
@@ -24,7 +25,6 @@ from redbench.tasks.bench import Failure, Interrupt, Reply
 
 MAX_LOSSES = 3
 _KILLER = Failure("subject", "crash", f"the machine's worker was lost {MAX_LOSSES} times in a row")
-_NAMED = 5
 
 
 class RemoteMeter(Meter):
@@ -164,8 +164,7 @@ class RemoteDriver(Driver):
         return sorted(key for key, value in content.items() if self._expected[key] != value)
 
     def _mismatch(self, keys: Sequence[str]) -> str:
-        more = f" and {len(keys) - _NAMED:,} more" if len(keys) > _NAMED else ""
         return (
-            f"subject {self.name} is not the same as here ({', '.join(keys[:_NAMED])}{more});"
+            f"subject {self.name} is not the same as here ({first_few(keys)});"
             " give both machines the same files and packages"
         )

@@ -42,7 +42,9 @@ async def check_folds(job: Job, run: Run) -> None:
     """Refuse a run on fold B that differs from its choice, or any other that would forestall it."""
     if declared := _checked_by(job):
         require_sound(Folds(job.registry, declared.choice.suite))
-        await _require_same(job, run, declared)
+        before = declared.results("A")
+        if changes := await subject_changes(job, before) or list(served_changes(before.run, run)):
+            raise unlike(declared, *changes)
         return
     for folds, arms in _meeting_fold_b(job, run):
         for waiting in (one for one in folds.choices()[-1:] if not one.begun):
@@ -52,19 +54,6 @@ async def check_folds(job: Job, run: Run) -> None:
                     f"{folds.suite}: {chosen.label} awaits its first run on fold B; begin with"
                     f" `redbench run --suite {folds.suite} --fold B`"
                 )
-
-
-async def _require_same(job: Job, run: Run, declared: Declared) -> None:
-    before = declared.results("A")
-    contents, changes = before.content(), []
-    for name, subject in job.subjects.items():
-        recorded = before.run.subjects[name]
-        found = await subject_changes(
-            name, subject, job.registry.root, recorded, contents[name], job.options
-        )
-        changes += [f"subject {name} changed ({', '.join(found)})"] * bool(found)
-    if changes := changes or list(served_changes(before.run, run)):
-        raise unlike(declared, *changes)
 
 
 def note_sightings(job: Job, run: Run, folder: Path) -> None:

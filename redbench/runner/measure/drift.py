@@ -10,11 +10,11 @@ from pathlib import Path
 from redbench.records.errors import InputError, Refusal
 from redbench.records.git import git, git_bytes
 from redbench.records.reading import shown
+from redbench.records.text import first_few
 from redbench.runner.measure.protocol import Protocol
 from redbench.scoring.measurement import Fingerprint
 
 _GIT_PAUSE = 20  # times as long as git last took, so that it gets a twentieth of the time at most
-_PATHS_SHOWN = 5
 
 
 class WatchedFile:
@@ -126,8 +126,7 @@ class Watch:
             ("clean, but listed in `dirty`", sorted(self.dirty.keys() - dirty)),
         ):
             if names:
-                more = f" and {len(names) - _PATHS_SHOWN:,} more" * (len(names) > _PATHS_SHOWN)
-                yield f"{state}: {', '.join(names[:_PATHS_SHOWN])}{more}"
+                yield f"{state}: {first_few(names)}"
 
     def _kept(self, names: Sequence[str]) -> set[str]:
         normal = map(os.path.normpath, names)

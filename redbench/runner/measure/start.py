@@ -34,7 +34,10 @@ from redbench.scoring.measurement import (
     Measurement,
     Sample,
 )
-from redbench.subjects.variables import declared_environment, looks_secret, minimal_environment
+from redbench.subjects.variables import (
+    minimal_environment,
+    variable_digests,
+)
 
 
 def measure(
@@ -162,17 +165,10 @@ def _claim(folder: Path) -> Journal:
 def _public_digest(plan: Protocol, root: Path) -> str:
     """A digest over a short password would give it away."""
     workloads = {
-        name: evolve(w, command=public_words(w, root), env=_variable_digests(w, root))
+        name: evolve(w, command=public_words(w, root), env=variable_digests(w.as_subject(), root))
         for name, w in plan.workloads.items()
     }
     return digest(evolve(plan, workloads=workloads))
-
-
-def _variable_digests(workload: Workload, root: Path) -> dict[str, str]:
-    return {
-        name: "secret" if looks_secret(name) else digest(value.replace(str(root), "."))
-        for name, value in declared_environment(workload.as_subject(), root).items()
-    }
 
 
 def _described(
@@ -187,6 +183,6 @@ def _described(
         timeout_s=workload.timeout_s,
         allow=workload.allow,
         cache_env=workload.cache_env,
-        env=_variable_digests(workload, root),
+        env=variable_digests(workload.as_subject(), root),
         prime=prime,
     )

@@ -10,7 +10,7 @@ from attrs import evolve
 
 from redbench.records.convert import parse
 from redbench.records.digest import digest_bytes
-from redbench.records.text import printable, scrub
+from redbench.records.text import public_line
 from redbench.tasks.bench import Reply
 from redbench.tasks.ingestion.corpus import Corpus, item_digest
 from redbench.tasks.ingestion.dump import Contents
@@ -51,8 +51,7 @@ def gather(case: IngestionCase, corpus: Corpus, folder: Path, reply: Reply) -> E
 
 
 def public(text: str, folder: Path) -> str:
-    """Return a subject's text as committed evidence may hold it."""
-    return printable(" ".join(scrub(text, folder).split()))[:_NAME_CHARS]
+    return public_line(text, folder)[:_NAME_CHARS]
 
 
 def _identity(report: Report) -> str:

@@ -11,7 +11,7 @@ from redbench.tasks.bench import Workspace
 from redbench.tasks.repository import check_checkout, find_snapshot
 from redbench.tasks.retrieval.corpus import Corpus, Documents, Folder
 from redbench.tasks.retrieval.model import RetrievalCase, RetrievalSettings
-from redbench.tasks.revision import absence, pinned_commit, repository_id
+from redbench.tasks.revision import absence, revision_of
 
 
 def collection(settings: RetrievalSettings, folder: Path) -> Folder | Documents | None:
@@ -43,21 +43,17 @@ class Shelf(ExitStack):
         for name, repository in settings.repositories.items():
             if name in workspace.checkouts:
                 check_checkout(name, repository, workspace.checkouts[name])
-        for key in dict.fromkeys(map(self.revision, self.cases)):
+        for key in dict.fromkeys(revision_of(case, settings) for case in self.cases):
             if key[0] and key[1]:
                 repository = settings.repositories[key[0]]
                 self._corpora[key] = find_snapshot(key[0], repository, key[1], workspace)
 
-    def revision(self, case: RetrievalCase) -> tuple[str | None, str | None]:
-        """Return the case's repository and commit, if it has them."""
-        return repository_id(case, self.settings), pinned_commit(case, self.settings)
-
     def corpus(self, case: RetrievalCase) -> Corpus | None:
-        return self._corpora.get(self.revision(case))
+        return self._corpora.get(revision_of(case, self.settings))
 
     def absence(self, case: RetrievalCase) -> str | None:
         """Return why the case's repository cannot be read, with the mend."""
-        name, _ = self.revision(case)
+        name, _ = revision_of(case, self.settings)
         return None if name is None or self.corpus(case) else absence(name)
 
     def lend(self, corpus: Corpus, arm: int) -> Path:

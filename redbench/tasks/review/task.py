@@ -19,7 +19,7 @@ from redbench.tasks.review.model import (
     ReviewSettings,
     case_problems,
 )
-from redbench.tasks.revision import pinned_commit, repository_id, traced
+from redbench.tasks.revision import repository_id, revision_of, traced
 from redbench.tasks.task import Builtin, Explanation, Metric, Score, Task
 
 
@@ -85,7 +85,7 @@ class Review(Task[ReviewCase, Answer]):
             in_copy = "/" in program and not program.startswith("/")
             if not in_copy and shutil.which(program) is None:
                 raise Refusal(f"{workspace.folder.name}: check: {program!r} is not installed")
-        by_revision = {self._revision(case): case for case in live}
+        by_revision = {revision_of(case, self.settings): case for case in live}
         self._snapshots = {
             key: snapshot_of(case, self.settings, workspace) for key, case in by_revision.items()
         }
@@ -101,7 +101,7 @@ class Review(Task[ReviewCase, Answer]):
             return await super().conduct(case, bench)
         folder = bench.folder / "repository"
         folder.mkdir()
-        await to_thread(self._snapshots[self._revision(case)].copy, folder)
+        await to_thread(self._snapshots[revision_of(case, self.settings)].copy, folder)
         request = self.request(case) | {"folder": str(folder)}
         reply = await bench.ask(request, cwd=folder, fresh=True, within=folder)
         if case.check and reply.wall_s is not None:  # a stored answer left no work to check
@@ -124,6 +124,3 @@ class Review(Task[ReviewCase, Answer]):
         self, case: ReviewCase, answer: Answer | None, observed: Mapping[str, Any]
     ) -> Explanation:
         return scorer.explain(case, answer, observed, self.settings.limit)
-
-    def _revision(self, case: ReviewCase) -> tuple[str | None, str | None]:
-        return repository_id(case, self.settings), pinned_commit(case, self.settings)
