@@ -12,7 +12,8 @@ from functools import partial
 import numpy as np
 from numpy.random import Generator
 
-from redbench.stats.intervals import Interval, ratio_interval
+from redbench.records.values import Estimate
+from redbench.stats.intervals import ratio_interval
 from redbench.stats.paired import Difference, Sums, paired_difference
 from redbench.stats.ratios import Ratio, independent_time_ratio, paired_time_ratio
 from redbench.stats.resampling import Floats
@@ -24,7 +25,7 @@ SELF_SIZES = (2, 5, 6, 8, 12, 20, 30, 80)
 POPULATION = 400_000
 BATCH = 300
 
-Result = Interval | Difference | Ratio
+Result = Estimate | Difference | Ratio
 Trial = Callable[[Generator, int], Result]
 Row = tuple[str, Trial, float]
 # From each group's chance of success and its size, to its numerator and denominator.

@@ -60,5 +60,4 @@ class Pool:
         if not metric.share:
             return Value(math.fsum(above.values()) / total)
         numerators = [above.get(group, 0.0) for group in below]
-        found = ratio_interval(numerators, list(below.values()))
-        return Estimate(found.value, found.low, found.high, found.n, found.method)
+        return ratio_interval(numerators, list(below.values()))

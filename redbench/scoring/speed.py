@@ -6,11 +6,10 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from typing import Any
 
-import attrs
 from attrs import Factory, frozen
 
 from redbench.records.profile import profile
-from redbench.records.values import Distribution, Figure, NotObserved
+from redbench.records.values import Figure, NotObserved
 from redbench.scoring.rows import Cell, Row, Tally
 from redbench.scoring.trial import Trial
 from redbench.stats.quantiles import summarise
@@ -38,10 +37,6 @@ class SpeedRow(Row):
 @frozen
 class Speed:
     rows: tuple[SpeedRow, ...]
-
-
-def distribution(samples: Sequence[float]) -> Distribution:
-    return Distribution(**attrs.asdict(summarise(samples)))
 
 
 def progress_samples(replies: Sequence[Reply]) -> dict[str, list[float]]:
@@ -139,7 +134,7 @@ class SpeedTally(Tally):
     def _figure(self, name: str, host: _HostSamples) -> Figure:
         samples = host.samples.get(name, ())
         if len(samples) >= (2 if name == "progress_gap_s" else 1):
-            return distribution(samples)
+            return summarise(samples)
         if self.cell.subject.stored:
             return NotObserved("stored answers were not run")
         if not host.timed:

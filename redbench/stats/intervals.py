@@ -5,8 +5,7 @@ from collections.abc import Sequence
 from itertools import repeat
 from operator import countOf, mul
 
-import attrs
-
+from redbench.records.values import Estimate
 from redbench.stats.distributions import ALPHA, beta_quantile
 
 METHOD = "clustered Clopper-Pearson"
@@ -15,21 +14,12 @@ _ROUNDING = 1e-9
 _LARGEST_SIZE = 1e9
 
 
-@attrs.frozen
-class Interval:
-    value: float
-    low: float
-    high: float
-    n: int
-    """Groups with a positive denominator."""
-    method: str
-
-
-def ratio_interval(numerators: Sequence[float], denominators: Sequence[float]) -> Interval:
+def ratio_interval(numerators: Sequence[float], denominators: Sequence[float]) -> Estimate:
     """sum(numerators) / sum(denominators), a ratio within [0, 1], from its sums per group.
 
     The low end allows for one more group that is all wrong, and the high end for one that is
     all right. With one 0/1 case a group, that is exactly the Clopper-Pearson interval.
+    `n` counts the groups with a positive denominator.
     """
     if len(numerators) != len(denominators):
         raise ValueError("numerators and denominators must list the same groups")
@@ -55,7 +45,7 @@ def ratio_interval(numerators: Sequence[float], denominators: Sequence[float]) -
             raise ValueError("each numerator must lie between 0 and its denominator")
         return beta_quantile(share, mean * size, (1 - mean) * size)
 
-    return Interval(
+    return Estimate(
         value=value,
         low=min(value, end(0.0, ALPHA / 2)),
         high=max(value, end(1.0, 1 - ALPHA / 2)),

@@ -2,18 +2,9 @@
 
 from collections.abc import Iterable, Sequence
 
-import attrs
+from redbench.records.values import Distribution
 
 _SHARE_UNITS = 1_000_000
-
-
-@attrs.frozen
-class Summary:
-    p50: float
-    p95: float
-    max: float
-    mad: float
-    n: int
 
 
 def rank(count: int, share: float) -> int:
@@ -30,12 +21,12 @@ def nearest_rank(ordered: Sequence[float], share: float) -> float:
     return ordered[rank(len(ordered), share) - 1]
 
 
-def summarise(samples: Iterable[float]) -> Summary:
+def summarise(samples: Iterable[float]) -> Distribution:
     """The MAD is the nearest-rank median of the distances from p50, unscaled."""
     ordered = sorted(samples)
     median = nearest_rank(ordered, 0.5)
     distances = sorted([abs(sample - median) for sample in ordered])
-    return Summary(
+    return Distribution(
         p50=median,
         p95=nearest_rank(ordered, 0.95),
         max=ordered[-1],

@@ -5,12 +5,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from redbench.stats.quantiles import Summary, nearest_rank, summarise
+from redbench.records.values import Distribution
+from redbench.stats.quantiles import nearest_rank, summarise
 
 
 def test_summary_is_made_of_observed_values():
-    assert summarise([9, 1, 4, 2, 100, 3]) == Summary(p50=3, p95=100, max=100, mad=1, n=6)
-    assert summarise([0.5]) == Summary(p50=0.5, p95=0.5, max=0.5, mad=0, n=1)
+    assert summarise([9, 1, 4, 2, 100, 3]) == Distribution(p50=3, p95=100, max=100, mad=1, n=6)
+    assert summarise([0.5]) == Distribution(p50=0.5, p95=0.5, max=0.5, mad=0, n=1)
 
 
 def test_float_error_does_not_move_the_rank():

@@ -11,7 +11,7 @@ from redbench.runner.measure.protocol import Workload
 from redbench.scoring.compare.record import Change
 from redbench.scoring.gates import GateCheck
 from redbench.scoring.measurement import METRICS, MeasurementRow, Phase, Sample, TimeRatio
-from redbench.scoring.speed import distribution
+from redbench.stats.quantiles import summarise
 
 FEWEST_FOR_P95 = 30
 
@@ -56,7 +56,7 @@ def with_ratios(rows: Sequence[MeasurementRow]) -> list[MeasurementRow]:
 def _row(name: str, workload: Workload, phase: Phase, samples: list[Sample]) -> MeasurementRow:
     timed = [sample for sample in samples if sample.timed]
     metrics: dict[str, Distribution | NotObserved] = {
-        metric: distribution([getattr(sample, metric) for sample in timed])
+        metric: summarise(getattr(sample, metric) for sample in timed)
         if timed
         else NotObserved("no sample ended as expected")
         for metric in METRICS
