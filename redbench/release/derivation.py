@@ -29,6 +29,7 @@ from redbench.release.findings import (
 from redbench.release.mismatch import mismatches
 from redbench.scoring.folder import Results
 from redbench.scoring.grading import grade
+from redbench.scoring.rows import rows_in
 from redbench.scoring.run import RunSuite, formulas_of
 from redbench.scoring.scoreboard import Scoreboard
 from redbench.scoring.trial import Trial, answer_of
@@ -204,7 +205,7 @@ class Derivation:
         """The stored records have been checked, so they decide."""
         outcome, stored = self._results.outcome, self._results.records
         failed = {problem.subject for problem in outcome.problems}
-        rows = stored["gates"].rows if "gates" in stored else ()
+        rows = rows_in(stored, "gates")
         follows = failed >= {row.subject for row in rows if row.verdict != "PASS"}
         if board and failed != {one.subject for one in board.problems(stored, outcome.changed)}:
             if follows and self._other_release:

@@ -71,8 +71,8 @@ def _results(title: str, results: Sequence[tuple[str, Result]]) -> Table:
     rows, notes = [], []
     for suite, result in results:
         for check in result.checks:
-            gate = f"{check.metric} {describe_gate(check.gate)}"
-            rows.append([suite, gate, *_cells(check.metric, _figure(check, result)), check.verdict])
+            cells = _cells(check.metric, _figure(check, result))
+            rows.append([suite, check.rule, *cells, check.verdict])
             notes += [f"NOT_RUN {check.metric}: {check.reason}"] * bool(check.reason)
         for name, figure in () if result.checks else result.metrics.items():
             if not isinstance(figure, NotObserved):

@@ -1,8 +1,23 @@
 """Figures spelt for people."""
 
+from collections.abc import Iterable, Mapping
+
 from redbench.records.values import Distribution, Estimate, Figure, NotObserved
 
 UNKNOWN = "-"
+
+
+def reasons(figures: Iterable[object]) -> list[str]:
+    """Return why those of the figures that were not observed were not, each reason once."""
+    return list(dict.fromkeys(f.not_observed for f in figures if isinstance(f, NotObserved)))
+
+
+def names_by_reason(figures: Mapping[str, Figure]) -> dict[str, list[str]]:
+    names: dict[str, list[str]] = {}
+    for name, figure in figures.items():
+        if isinstance(figure, NotObserved):
+            names.setdefault(figure.not_observed, []).append(name)
+    return names
 
 
 def share(figure: Figure | None, *, interval: bool = True) -> str:
@@ -46,14 +61,9 @@ def size(count: float) -> str:
 def dollars(figure: Figure | None) -> str:
     if figure is None or isinstance(figure, NotObserved | Distribution):
         return UNKNOWN
-    usd = figure.value
-    return (
-        "$0"
-        if usd == 0
-        else f"${usd:,.2f}"
-        if usd >= 0.995
-        else f"${usd:.{4 if usd >= 0.0001 else 6}f}"
-    )
+    if (usd := figure.value) == 0:
+        return "$0"
+    return f"${usd:,.2f}" if usd >= 0.995 else f"${usd:.{4 if usd >= 0.0001 else 6}f}"
 
 
 def sample(name: str, value: float) -> str:

@@ -1,8 +1,8 @@
 """What `run --estimate` prints."""
 
 from redbench.records.text import counted
-from redbench.records.values import NotObserved, Value
-from redbench.report.figures import UNKNOWN, amount, dollars
+from redbench.records.values import Value
+from redbench.report.figures import UNKNOWN, amount, dollars, reasons
 from redbench.report.table import Block, Table
 from redbench.runner.estimate import Forecast, ForecastRow
 
@@ -15,8 +15,7 @@ def forecast_blocks(forecast: Forecast) -> list[Block]:
     trials = sum(row.trials for row in forecast.rows if row.stage != "judge")
     cells.append(["total", "", f"{trials:,}", *_cells(list(forecast.rows))[1:]])
     figures = [figure for row in forecast.rows for figure in row.metrics.values()]
-    reasons = dict.fromkeys(f.not_observed for f in figures if isinstance(f, NotObserved))
-    notes = [f"{UNKNOWN} unknown: {reason}" for reason in reasons]
+    notes = [f"{UNKNOWN} unknown: {reason}" for reason in reasons(figures)]
     if any(row.metrics["calls"] != Value(0) for row in forecast.rows):
         notes.append(
             "Tokens are estimated from text length. Preflight and warm-ups add a few calls."

@@ -12,9 +12,10 @@ from redbench.release.record import Claim
 from redbench.report.run_summary import choice_checked
 from redbench.scoring.compare.record import Comparison
 from redbench.scoring.folder import Results
-from redbench.scoring.gates import GateCheck, describe_gate
+from redbench.scoring.gates import GateCheck
 from redbench.scoring.labels import arm_labels
 from redbench.scoring.measurement import Measurement
+from redbench.scoring.rows import rows_in
 
 Status = Literal["PASS", "FAIL", "NOT_RUN", "INCOMPLETE"]
 
@@ -56,15 +57,15 @@ def run_findings(results: Results, prefix: str = "") -> Iterator[Finding]:
         yield Finding(f"{prefix}run", "passes", "INCOMPLETE", "the run is not finished")
         return
     labels, records = arm_labels(results.run.arms), results.records
-    for row in records["gates"].rows if "gates" in records else ():
+    for row in rows_in(records, "gates"):
         for check in row.checks:
             yield _gate(f"{prefix}{row.suite}: {labels[row.arm]}", check)
-    for row in records["oracle"].rows if "oracle" in records else ():
+    for row in rows_in(records, "oracle"):
         group = f"{prefix}{row.suite}: {labels[row.arm]}"
         for case, oracle in row.cases.items():
             for made in oracle.checks:
                 yield Finding(group, f"{case}: {made.name}", made.status, made.detail)
-    for row in records["paired"].rows if "paired" in records else ():
+    for row in rows_in(records, "paired"):
         name = f"meets its registered target against {labels[row.control_arm]}"
         status: Status = "PASS" if row.reading == "met" else "FAIL"
         group = f"{prefix}{row.suite}: {labels[row.arm]}"
@@ -107,7 +108,7 @@ def overall(group: str, name: str, problems: Iterable[str]) -> Finding:
 
 def _gate(group: str, check: GateCheck) -> Finding:
     detail = check.reason or "" if check.value is None else f"{check.metric} is {check.value:.6g}"
-    return Finding(group, f"{check.metric} {describe_gate(check.gate)}", check.verdict, detail)
+    return Finding(group, check.rule, check.verdict, detail)
 
 
 def _totals(name: str, findings: list[Finding]) -> dict[str, str]:

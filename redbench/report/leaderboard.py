@@ -3,8 +3,7 @@
 from collections.abc import Callable, Iterator
 
 from redbench.records.text import counted
-from redbench.records.values import NotObserved
-from redbench.report.figures import UNKNOWN, amount, dollars, percentile, share
+from redbench.report.figures import UNKNOWN, amount, dollars, percentile, reasons, share
 from redbench.report.table import Block, Table
 from redbench.scoring.compare.evidence import WALL
 from redbench.scoring.leaderboard import Board, Leaderboard, Place
@@ -67,7 +66,7 @@ def board_notes(board: Board) -> Iterator[str]:
         if not place.incomplete
         for figure in (place.accuracy, place.structure, place.time, place.usd_per_1000_trials)
     )
-    for reason in dict.fromkeys(f.not_observed for f in figures if isinstance(f, NotObserved)):
+    for reason in reasons(figures):
         yield f"Not observed: {reason}."
 
 

@@ -7,12 +7,13 @@ from redbench.report.table import Block, Table
 from redbench.scoring.compare.record import Change
 from redbench.scoring.folder import Results
 from redbench.scoring.paired import PairedRow
+from redbench.scoring.rows import rows_in
 
 _REPORTED = ("citable_share", "wrong_verifier_failures")
 
 
 def paired_blocks(results: Results) -> list[Block]:
-    rows = results.records["paired"].rows if "paired" in results.records else ()
+    rows = rows_in(results.records, "paired")
     return [block for row in rows for block in _trial(results, row)]
 
 

@@ -5,10 +5,20 @@ from typing import Any
 
 from redbench.records.text import counted
 from redbench.records.values import Distribution, NotObserved
-from redbench.report.figures import UNKNOWN, amount, dollars, number, percentile, sample, share
+from redbench.report.figures import (
+    UNKNOWN,
+    amount,
+    dollars,
+    names_by_reason,
+    number,
+    percentile,
+    reasons,
+    sample,
+    share,
+)
 from redbench.report.table import Table, fits
 from redbench.scoring.folder import Results
-from redbench.scoring.gates import GateCheck, describe_gate
+from redbench.scoring.gates import GateCheck
 from redbench.scoring.labels import arm_labels
 from redbench.scoring.rows import Row
 
@@ -189,13 +199,7 @@ class RunTables:
     def _gates(self) -> Table:
         pairs = [(row, check) for row in self._records["gates"].rows for check in row.checks]
         cells = [
-            [
-                *self._names(row),
-                f"{check.metric} {describe_gate(check.gate)}",
-                _read(check),
-                check.verdict,
-            ]
-            for row, check in pairs
+            [*self._names(row), check.rule, _read(check), check.verdict] for row, check in pairs
         ]
         notes = [f"NOT_RUN {check.metric}: {check.reason}" for _, check in pairs if check.reason]
         header = ["suite", "subject", "gate", "value", "verdict"]
@@ -235,8 +239,7 @@ def _observed(rows: Iterable[Row], name: str) -> bool:
 
 def _reasons(rows: Iterable[Row], names: Sequence[str]) -> list[str]:
     figures = (row.metrics.get(name) for row in rows for name in names)
-    reasons = dict.fromkeys(f.not_observed for f in figures if isinstance(f, NotObserved))
-    return [f"{UNKNOWN} not observed: {reason}" for reason in reasons]
+    return [f"{UNKNOWN} not observed: {reason}" for reason in reasons(figures)]
 
 
 def _speed_detail(title: str, row: Any) -> Table:
@@ -268,8 +271,5 @@ def _detail(title: str, row: Any) -> Table:
 
 
 def _unobserved(row: Row) -> list[str]:
-    names: dict[str, list[str]] = {}
-    for name, figure in row.metrics.items():
-        if isinstance(figure, NotObserved):
-            names.setdefault(figure.not_observed, []).append(name)
+    names = names_by_reason(row.metrics)
     return [f"Not observed ({reason}): {', '.join(listed)}." for reason, listed in names.items()]

@@ -4,18 +4,19 @@ from collections.abc import Iterator, Sequence
 
 from redbench.records.text import counted
 from redbench.records.values import NotObserved
-from redbench.report.figures import UNKNOWN, amount, number
+from redbench.report.figures import UNKNOWN, amount, names_by_reason, number
 from redbench.report.paired import interval
 from redbench.report.table import Block, Table
 from redbench.scoring.folder import Results
 from redbench.scoring.labels import arm_labels
+from redbench.scoring.rows import rows_in
 from redbench.scoring.workflow import COUNTERS, Saving, WorkflowRow
 
 _FORMS = ("", "_per_attempt", "_per_solved")
 
 
 def workflow_blocks(results: Results) -> list[Block]:
-    rows = results.records["workflow"].rows if "workflow" in results.records else ()
+    rows = rows_in(results.records, "workflow")
     labels, blocks = arm_labels(results.run.arms), list[Block]()
     for suite in dict.fromkeys(row.suite for row in rows):
         own = [row for row in rows if row.suite == suite]
@@ -55,10 +56,7 @@ def _notes(row: WorkflowRow, label: str) -> Iterator[str]:
     if not isinstance(solved, NotObserved):
         told.insert(0, f"{amount(solved)} solved")
     yield f"{label}: {', '.join([counted(row.trials, 'attempt'), *told])}."
-    lacking: dict[str, list[str]] = {}
-    for name in ("solved", *COUNTERS):
-        if isinstance(figure := row.metrics[name], NotObserved):
-            lacking.setdefault(figure.not_observed, []).append(name)
+    lacking = names_by_reason({name: row.metrics[name] for name in ("solved", *COUNTERS)})
     for reason, names in lacking.items():
         yield f"{UNKNOWN} not observed ({reason}): {', '.join(names)}."
 

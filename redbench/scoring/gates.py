@@ -21,6 +21,11 @@ class GateCheck:
     value: float | None = None  # the point value, bound or p95 that the gate read
     reason: str | None = None  # why it was not run
 
+    @property
+    def rule(self) -> str:
+        """Such as "entity_f1 >= 0.8"."""
+        return f"{self.metric} {describe_gate(self.gate)}"
+
 
 @frozen(kw_only=True)
 class GateRow(Row):

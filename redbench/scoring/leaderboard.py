@@ -17,6 +17,7 @@ from redbench.scoring.compare.evidence import INGEST, WALL
 from redbench.scoring.compare.likeness import Cases, differences
 from redbench.scoring.compare.sides import Entrant, by_field, entrants
 from redbench.scoring.folder import Results
+from redbench.scoring.run import RunSubject
 from redbench.tasks.task import Metric
 
 
@@ -156,13 +157,12 @@ def _setting(entrant: Entrant, number: int) -> str:
     arm = run.arms[number]
     fed_by = None if arm.upstream is None else _setting(entrant, arm.upstream)
     subject = run.subjects[arm.subject]
-    models = [_model(entrant.results, arm.subject), subject.version]
+    models = [_model(subject), subject.version]
     return digest([arm.subject, arm.params, models, fed_by])
 
 
-def _model(results: Results, subject: str) -> str | None:
-    served = results.run.subjects[subject].served
-    endpoint = served.endpoint if served else {}
+def _model(subject: RunSubject) -> str | None:
+    endpoint = subject.served.endpoint if subject.served else {}
     return endpoint.get("model") or endpoint.get("embedding_model")
 
 
@@ -172,7 +172,7 @@ def _board(
     first = arms[0]
     observed = {metric.name for arm in arms for metric in arm.metrics}
     metric = next((m for m in first.task.metrics() if m.headline and m.name in observed), None)
-    speeds = [row for arm in arms for row in _rows(arm, "speed")]
+    speeds = [row for arm in arms for row in arm.rows("speed")]
     time = INGEST if any(INGEST in row.metrics for row in speeds) else WALL
     places = [
         _place(arm, label, names[arm.results.folder], metric, time)
@@ -203,9 +203,9 @@ def _board(
 def _labels(arms: Sequence[Entrant], names: dict[Path, str]) -> list[str]:
     """Add the model; then, where two labels are alike, the version; and then the run."""
     labels = []
-    versions = Counter(label for label, _ in {(arm.label, _version(arm)) for arm in arms})
+    versions = Counter(label for label, _ in {(arm.label, arm.subject.version) for arm in arms})
     for arm in arms:
-        model, version = _model(arm.results, arm.arm.subject), _version(arm)
+        model, version = _model(arm.subject), arm.subject.version
         facts = [model] if model and model not in arm.label else []
         facts += [f"version {version}"] if version and versions[arm.label] > 1 else []
         labels.append(f"{arm.label} ({', '.join(facts)})" if facts else arm.label)
@@ -216,20 +216,12 @@ def _labels(arms: Sequence[Entrant], names: dict[Path, str]) -> list[str]:
     ]
 
 
-def _version(arm: Entrant) -> str | None:
-    return arm.results.run.subjects[arm.arm.subject].version
-
-
-def _rows(arm: Entrant, record: str) -> list[Any]:
-    return arm.results.rows_of(record, arm.suite.name, arm.number)
-
-
 def _place(arm: Entrant, label: str, run: str, metric: Metric | None, time: str) -> Place:
-    speeds, row = _rows(arm, "speed"), arm.accuracy
+    speeds, row = arm.rows("speed"), arm.accuracy
     timed = speeds[0].metrics.get(time) or speeds[0].metrics[WALL]
     if time not in speeds[0].metrics and not isinstance(timed, NotObserved):
         timed = NotObserved(f"no trial gave a sample of {time}")
-    usd = next((cost.metrics["usd"] for cost in _rows(arm, "cost")), None)
+    usd = next((cost.metrics["usd"] for cost in arm.rows("cost")), None)
     if isinstance(usd, Value):
         usd = Value(1000 * usd.value / row.trials) if row.trials else NotObserved("nothing ran")
     accuracy = row.metrics.get(metric.name, NotObserved("it was not scored")) if metric else None
@@ -244,7 +236,7 @@ def _place(arm: Entrant, label: str, run: str, metric: Metric | None, time: str)
         failed=row.failed,
         incomplete=_incomplete(arm),
         accuracy=accuracy,
-        structure=next((graded.metrics["grade"] for graded in _rows(arm, "structure")), None),
+        structure=next((graded.metrics["grade"] for graded in arm.rows("structure")), None),
         time=timed if len(speeds) == 1 else NotObserved("the trials ran on unlike hosts"),
         usd_per_1000_trials=usd,
     )
@@ -260,7 +252,7 @@ def _incomplete(arm: Entrant) -> str | None:
         return "every trial failed"
     if row.subject in arm.results.outcome.changed:
         return "the subject changed in mid-run"
-    if not all(oracle.valid for oracle in _rows(arm, "oracle")):
+    if not all(oracle.valid for oracle in arm.rows("oracle")):
         return "its oracle is not valid"
     return None
 
@@ -296,10 +288,10 @@ def _mixtures(arms: Sequence[Entrant]) -> Iterator[str]:
         yield f"Mixed suite digests, over the same cases: {', '.join(sorted(digests))}."
     if len(versions := {run.redbench_version for run in runs}) > 1:
         yield f"Mixed redbench versions: {', '.join(sorted(versions))}."
-    graded = {row.version for arm in arms for row in _rows(arm, "structure")}
+    graded = {row.version for arm in arms for row in arm.rows("structure")}
     if len(graded) > 1:
         yield "Mixed versions of the structure grade, so the grades do not compare."
-    kinds = {row.host or arm.results.run.host.kind for arm in arms for row in _rows(arm, "speed")}
+    kinds = {row.host or arm.results.run.host.kind for arm in arms for row in arm.rows("speed")}
     if len(kinds) > 1:
         yield f"Mixed hosts, so the times do not compare: {'; '.join(sorted(kinds))}."
     elif len({run.host.id for run in runs}) > 1:

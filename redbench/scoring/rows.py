@@ -1,7 +1,7 @@
 """What the rows of every record share, and the tally that makes one."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar
 
 import attrs
@@ -93,6 +93,11 @@ class JointTally:
     def rows(self, accuracy: Sequence[Any]) -> list[Any]:
         """`accuracy` holds each cell's row of the accuracy record."""
         raise NotImplementedError
+
+
+def rows_in(records: Mapping[str, Any], name: str) -> Sequence[Any]:
+    """Return the rows of a record that only some runs have."""
+    return records[name].rows if name in records else ()
 
 
 def head_of(row: Row) -> dict[str, Any]:

@@ -80,6 +80,10 @@ class RunSubject:
     def stored(self) -> bool:
         return "answers" in self.config
 
+    def is_baseline(self, task: AnyTask) -> bool:
+        builtin = task.builtins.get(self.config.get("builtin", ""))
+        return builtin is not None and builtin.baseline
+
 
 @frozen(kw_only=True)
 class Arm:

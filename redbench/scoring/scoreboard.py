@@ -11,11 +11,11 @@ from redbench.records.values import NotObserved
 from redbench.registry.suite import make_task
 from redbench.scoring.accuracy import Accuracy, AccuracyTally
 from redbench.scoring.cost import Cost, CostTally
-from redbench.scoring.gates import Gates, describe_gate, gate_row
+from redbench.scoring.gates import Gates, gate_row
 from redbench.scoring.labels import arm_labels
 from redbench.scoring.oracle import Oracles, OracleTally
 from redbench.scoring.paired import Paired, PairedTally
-from redbench.scoring.rows import Cell, JointTally, Tally, group_numbers
+from redbench.scoring.rows import Cell, JointTally, Tally, group_numbers, rows_in
 from redbench.scoring.run import Problem, Run
 from redbench.scoring.speed import Speed, SpeedTally
 from redbench.scoring.stability import Stability, StabilityTally
@@ -82,11 +82,8 @@ class _Line:
     @property
     def is_reference(self) -> bool:
         """Whether it is a baseline as it ships. With a version or parameters, it is under test."""
-        config = self.cell.subject.config
-        builtin = self.cell.task.builtins.get(config.get("builtin", ""))
-        return bool(
-            builtin and builtin.baseline and not (config.get("version") or self.cell.arm.params)
-        )
+        subject, arm = self.cell.subject, self.cell.arm
+        return subject.is_baseline(self.cell.task) and not (subject.version or arm.params)
 
     def head(self) -> dict[str, Any]:
         suite, arm = self.cell.suite, self.cell.arm
@@ -199,14 +196,13 @@ class Scoreboard:
                 yield number, ": no usable answer; its trials failed or were empty"
             if unscored := sum(line.failures["scorer"] for line in lines):
                 yield number, f": the scorer failed on {counted(unscored, 'trial')}"
-        for row in records["oracle"].rows if "oracle" in records else ():
+        for row in rows_in(records, "oracle"):
             if not row.valid and row.trials:
                 yield row.arm, f" on {row.suite}: the oracle is not valid"
-        for row in records["paired"].rows if "paired" in records else ():
+        for row in rows_in(records, "paired"):
             if row.reading != "met":
                 yield row.arm, f" on {row.suite}: the paired trial reads {row.reading}"
-        for row in records["gates"].rows if "gates" in records else ():
+        for row in rows_in(records, "gates"):
             for check in row.checks:
                 if check.verdict != "PASS":
-                    gate = f"{check.metric} {describe_gate(check.gate)}"
-                    yield row.arm, f" on {row.suite}: gate {gate} is {check.verdict}"
+                    yield row.arm, f" on {row.suite}: gate {check.rule} is {check.verdict}"

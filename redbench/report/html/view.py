@@ -10,6 +10,7 @@ from attrs import frozen
 
 from redbench.records.values import Distribution, Estimate, Figure, NotObserved, Value
 from redbench.registry.suite import make_task
+from redbench.report.figures import reasons
 from redbench.report.html.charts import Axis, cost_axis, histogram, linear_axis, time_axis
 from redbench.report.html.sweeps import Grid, grids
 from redbench.report.leaderboard import board_name
@@ -75,7 +76,7 @@ class BoardView:
 
     def reasons(self, record: str, names: Sequence[str]) -> list[str]:
         figures = (row.metrics.get(name) for _, row in self.rows(record) for name in names)
-        return list(dict.fromkeys(f.not_observed for f in figures if isinstance(f, NotObserved)))
+        return reasons(figures)
 
     @cached_property
     def headline(self) -> list[str]:

@@ -29,6 +29,7 @@ from redbench.scoring.folder import Results
 from redbench.scoring.inspection import explain
 from redbench.scoring.labels import arm_labels
 from redbench.scoring.leaderboard import Leaderboard, rank_runs, run_names
+from redbench.scoring.rows import rows_in
 from redbench.scoring.run import Run
 
 _PROBLEMS_ON_TOP = 8
@@ -192,7 +193,7 @@ def what_ran(runs: Sequence[Run]) -> str:
 
 
 def _paired_rows(name: str, results: Results, labels: Sequence[str]) -> Iterator[Flat]:
-    for row in results.records["paired"].rows if "paired" in results.records else ():
+    for row in rows_in(results.records, "paired"):
         head = {"run": name, "record": "paired", "suite": row.suite, "label": labels[row.arm]}
         for metric, change in row.differences.items():
             figure = {"value": change.difference, "low": change.low, "high": change.high}

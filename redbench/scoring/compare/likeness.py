@@ -8,6 +8,7 @@ from typing import Any
 from redbench.records.text import counted, some
 from redbench.scoring.compare.sides import Entrant
 from redbench.scoring.compare.skim import Listed, skim_cases
+from redbench.scoring.rows import rows_in
 
 _RERUN = "run both on the suite as it is now"
 _RESCORE = "`redbench rescore RUN --current-gold`"
@@ -40,7 +41,7 @@ def unfit(entrant: Entrant) -> str | None:
         return f"{name} skipped {counted(skipped, 'trial')}; run it on every case"
     if changed := entrant.results.outcome.changed.get(entrant.arm.subject):
         return f"{name} mixes two subjects, since {', '.join(changed)} changed; run it again"
-    for row in getattr(entrant.results.records.get("paired"), "rows", ()):
+    for row in rows_in(entrant.results.records, "paired"):
         if row.reading == "invalid":
             return f"{name} is an arm of an invalid trial, which gives no estimate: {row.reason}"
     return None

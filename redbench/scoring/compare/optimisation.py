@@ -14,10 +14,7 @@ TOLERANCE = 0.05
 
 
 def oracle_of(side: Evidence) -> OracleRow | None:
-    entrant = side.entrant
-    record = entrant.results.records.get("oracle")
-    rows: tuple[OracleRow, ...] = record.rows if record else ()
-    return next((r for r in rows if (r.arm, r.suite) == (entrant.number, entrant.suite.name)), None)
+    return next(iter(side.entrant.rows("oracle")), None)
 
 
 def is_smoke(side: Evidence) -> bool:

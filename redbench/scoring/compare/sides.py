@@ -16,7 +16,7 @@ from redbench.registry.suite import make_task
 from redbench.scoring.accuracy import AccuracyRow
 from redbench.scoring.folder import Results
 from redbench.scoring.labels import arm_labels
-from redbench.scoring.run import Arm, RunSuite
+from redbench.scoring.run import Arm, RunSubject, RunSuite
 from redbench.tasks.task import AnyTask, Metric
 
 _MOST_FOR_ALL_PAIRS = 4
@@ -45,13 +45,15 @@ class Entrant:
         return self.results.folder, self.number, self.suite.name
 
     @property
-    def config(self) -> dict[str, Any]:
-        return self.results.run.subjects[self.arm.subject].config
+    def subject(self) -> RunSubject:
+        return self.results.run.subjects[self.arm.subject]
 
     @property
     def is_baseline(self) -> bool:
-        builtin = self.task.builtins.get(self.config.get("builtin", ""))
-        return bool(builtin and builtin.baseline and self.metrics)
+        return self.subject.is_baseline(self.task) and bool(self.metrics)
+
+    def rows(self, record: str) -> list[Any]:
+        return self.results.rows_of(record, self.suite.name, self.number)
 
     @cached_property
     def metrics(self) -> list[Metric]:

@@ -73,13 +73,13 @@ def apart(first: Evidence, second: Evidence) -> bool:
 
 def _why_untimed(side: Evidence) -> str:
     label = side.entrant.label
-    if "answers" in side.entrant.config:
+    if side.entrant.subject.stored:
         return f"the answers of {label} were stored, not run"
     return f"no trial of {label} gave a speed sample"
 
 
 def _cache(side: Evidence) -> str:
-    return str(side.entrant.config.get("cache", "NOT_APPLICABLE"))
+    return str(side.entrant.subject.config.get("cache", "NOT_APPLICABLE"))
 
 
 def _unlike(first: Evidence, second: Evidence, states: Sequence[set[str]]) -> Iterator[str]:
