@@ -3,12 +3,15 @@
 import json
 import sys
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from redbench.records.errors import RedbenchError
 from redbench.records.text import printable
+
+if TYPE_CHECKING:
+    from redbench.report.table import Block
 
 _JSON = "redbench.json"
 
@@ -38,6 +41,17 @@ def emit(document: Callable[[], Any], text: Callable[[], str], *, passed: bool =
         click.echo(printable(text()))
     if not passed:
         click.get_current_context().exit(1)
+
+
+def emit_record(
+    record: object, blocks: Callable[[], "list[Block]"], form: str = "text", *, passed: bool = True
+) -> None:
+    """Print a record as JSON, or its tables as text or Markdown."""
+    from redbench.records.profile import dump_record
+    from redbench.report.table import blocks_as_markdown, blocks_as_text
+
+    render = blocks_as_text if form == "text" else blocks_as_markdown
+    emit(lambda: dump_record(record), lambda: render(blocks()), passed=passed)
 
 
 def note(text: str) -> None:

@@ -5,7 +5,6 @@ from typing import Any
 
 from redbench.records.convert import dump
 from redbench.records.profile import dump_record
-from redbench.records.reading import shown
 from redbench.records.text import counted
 from redbench.report.folds import after_run, blocks_after_run
 from redbench.report.paired import paired_blocks
@@ -74,10 +73,6 @@ def run_document(results: Results) -> dict[str, Any]:
         **dump(results.outcome),
         **{name: dump_record(record) for name, record in results.records.items()},
     }
-
-
-def saved_line(results: Results) -> str:
-    return f"Saved in {shown(results.folder)}"
 
 
 def failure_tables(results: Results) -> list[Table]:

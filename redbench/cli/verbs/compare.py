@@ -2,7 +2,7 @@ from pathlib import Path
 
 import click
 
-from redbench.cli.output import emit, json_option
+from redbench.cli.output import emit_record, json_option
 
 
 @click.command("compare")
@@ -35,9 +35,8 @@ def command(
     arm of a sweep, and RUN:WORKLOAD one of a measurement.
     """
     from redbench.records.errors import InputError
-    from redbench.records.profile import dump_record, write_record
+    from redbench.records.profile import write_record
     from redbench.report.comparison import comparison_blocks
-    from redbench.report.table import blocks_as_markdown, blocks_as_text
     from redbench.scoring.compare.start import compare
 
     comparison = compare(first, second, wanted=wanted, speed=speed)
@@ -46,9 +45,7 @@ def command(
             write_record(out, comparison)
         except FileExistsError:
             raise InputError(f"--out: {out} exists; name a new file") from None
-    render = blocks_as_text if form == "text" else blocks_as_markdown
-    emit(
-        lambda: dump_record(comparison),
-        lambda: render(comparison_blocks(comparison, details=details)),
-        passed=not (fail_on_regression and comparison.regressed),
+    passed = not (fail_on_regression and comparison.regressed)
+    emit_record(
+        comparison, lambda: comparison_blocks(comparison, details=details), form, passed=passed
     )

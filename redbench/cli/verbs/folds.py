@@ -1,12 +1,9 @@
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
-from redbench.cli.output import emit, json_option
-
-if TYPE_CHECKING:
-    from redbench.report.table import Block
+from redbench.cli.output import emit_record, json_option
 
 
 @click.group("folds")
@@ -33,7 +30,7 @@ def freeze(suite: str, groups: Path | None, seed: int) -> None:
     from redbench.runner.folds.maps import freeze_folds
 
     fold_map = freeze_folds(suite, groups=groups, seed=seed)
-    _emit(fold_map, map_blocks(fold_map))
+    emit_record(fold_map, lambda: map_blocks(fold_map))
 
 
 @command.command()
@@ -48,7 +45,7 @@ def declare(run: str | None, **options: Any) -> None:
     from redbench.runner.folds.choosing import declare
 
     record = declare(run, **options)
-    _emit(record, folds_blocks(record))
+    emit_record(record, lambda: folds_blocks(record))
 
 
 @command.command()
@@ -61,12 +58,4 @@ def show(suite: str | None, form: str) -> None:
     from redbench.runner.folds.verdict import cross_fit
 
     record = cross_fit(suite)
-    _emit(record, folds_blocks(record), form, passed=record.promotable)
-
-
-def _emit(record: Any, blocks: list["Block"], form: str = "text", *, passed: bool = True) -> None:
-    from redbench.records.profile import dump_record
-    from redbench.report.table import blocks_as_markdown, blocks_as_text
-
-    render = blocks_as_text if form == "text" else blocks_as_markdown
-    emit(lambda: dump_record(record), lambda: render(blocks), passed=passed)
+    emit_record(record, lambda: folds_blocks(record), form, passed=record.promotable)

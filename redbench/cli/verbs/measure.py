@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from redbench.cli.output import emit, json_option, note, wants_json
+from redbench.cli.output import emit_record, json_option, note, wants_json
 
 
 @click.command("measure")
@@ -36,11 +36,9 @@ from redbench.cli.output import emit, json_option, note, wants_json
 def command(out: Path | None, **options: Any) -> None:
     """Measure the time and memory of commands, or of a TOML protocol's workloads."""
     from redbench.cli.progress import TerminalListener
-    from redbench.records.profile import dump_record
     from redbench.records.reading import shown
     from redbench.registry.layout import find_registry
     from redbench.report.measurement import measurement_blocks
-    from redbench.report.table import blocks_as_text
     from redbench.runner.measure.start import measure
 
     with closing(TerminalListener("samples")) as listener:
@@ -48,8 +46,4 @@ def command(out: Path | None, **options: Any) -> None:
     saved = f"Saved in {shown(out or find_registry().runs / record.name)}"
     if wants_json():
         note(saved)
-    emit(
-        lambda: dump_record(record),
-        lambda: blocks_as_text([*measurement_blocks(record), saved]),
-        passed=record.passed,
-    )
+    emit_record(record, lambda: [*measurement_blocks(record), saved], passed=record.passed)

@@ -2,7 +2,7 @@ from pathlib import Path
 
 import click
 
-from redbench.cli.output import json_option
+from redbench.cli.output import emit, json_option
 
 
 @click.command("rescore")
@@ -12,7 +12,8 @@ from redbench.cli.output import json_option
 @json_option
 def command(run: str, current_gold: bool, out: Path | None) -> None:
     """Derive records from a run's stored trials, into a new folder."""
-    from redbench.cli.results import emit_results
+    from redbench.report.ending import Ending
     from redbench.runner.rescore import rescore
 
-    emit_results(rescore(run, current_gold=current_gold, out=out))
+    ending = Ending(rescore(run, current_gold=current_gold, out=out))
+    emit(ending.document, ending.text, passed=ending.passed)

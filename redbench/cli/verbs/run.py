@@ -6,7 +6,7 @@ import click
 from click.core import ParameterSource
 
 from redbench.cli.options import checkout_option, key_option, prepare_option
-from redbench.cli.output import confirm, emit, json_option
+from redbench.cli.output import confirm, emit, emit_record, json_option
 
 _WITH_RESUME = ("models", "max_usd", "key", "checkouts", "prepare", "cluster")
 _MODELS = ("url", "chat", "embedding", "judge", "api_key_env")
@@ -60,7 +60,7 @@ _MODELS = ("url", "chat", "embedding", "judge", "api_key_env")
 def command(estimate: bool, yes: bool, resume: str | None, **options: Any) -> None:
     """Run subjects on frozen cases, and record speed, stability and accuracy."""
     from redbench.cli.progress import TerminalListener
-    from redbench.cli.results import emit_results
+    from redbench.report.ending import Ending
 
     options["models"] = _models({name: options.pop(name) for name in _MODELS})
     if estimate and resume is None:
@@ -77,7 +77,8 @@ def command(estimate: bool, yes: bool, resume: str | None, **options: Any) -> No
             _refuse_other_options()
             kept = {name: options[name] for name in _WITH_RESUME}
             results = go_on(resume, listener=listener, **kept)
-    emit_results(results)
+    ending = Ending(results)
+    emit(ending.document, ending.text, passed=ending.passed)
 
 
 def _models(given: dict[str, Any]) -> Any:
@@ -90,13 +91,11 @@ def _models(given: dict[str, Any]) -> Any:
 
 
 def _estimate(options: dict[str, Any]) -> None:
-    from redbench.records.profile import dump_record
     from redbench.report.forecast import forecast_blocks
-    from redbench.report.table import blocks_as_text
     from redbench.runner.estimate import estimate
 
     forecast = estimate(**options)
-    emit(lambda: dump_record(forecast), lambda: blocks_as_text(forecast_blocks(forecast)))
+    emit_record(forecast, lambda: forecast_blocks(forecast))
 
 
 def _refuse_other_options() -> None:

@@ -1,29 +1,31 @@
-"""How a verb that has made a run ends."""
+"""What `run` and `rescore` end with: the summary, and whether the subject is better."""
 
 import shlex
 from collections import Counter
 from typing import Any
 
-from redbench.cli.output import emit
 from redbench.records.profile import dump_record
 from redbench.records.reading import shown
 from redbench.report.folds import after_run
-from redbench.report.run_summary import run_blocks, run_document, saved_line
+from redbench.report.run_summary import run_blocks, run_document
 from redbench.report.table import Block, blocks_as_text
 from redbench.scoring.folder import Results
 
 
-def emit_results(results: Results) -> None:
-    comparison, answer = _compared(results)
-    passed = results.passed
-    if folds := after_run(results):  # its verdict is the answer, and run_blocks has it
-        comparison, answer = {"folds": dump_record(folds)}, []
-        passed &= folds.promotable
-    emit(
-        lambda: run_document(results) | comparison,
-        lambda: blocks_as_text([*run_blocks(results), *answer, saved_line(results)]),
-        passed=passed,
-    )
+class Ending:
+    def __init__(self, results: Results) -> None:
+        self._results, self.passed = results, results.passed
+        self._further, self._answer = _compared(results)
+        if folds := after_run(results):  # its verdict is the answer, and run_blocks has it
+            self._further, self._answer = {"folds": dump_record(folds)}, []
+            self.passed &= folds.promotable
+
+    def document(self) -> dict[str, Any]:
+        return run_document(self._results) | self._further
+
+    def text(self) -> str:
+        saved = f"Saved in {shown(self._results.folder)}"
+        return blocks_as_text([*run_blocks(self._results), *self._answer, saved])
 
 
 def _compared(results: Results) -> tuple[dict[str, Any], list[Block]]:
