@@ -1,1 +1,1 @@
-"""Strict parsing, digests, closed profiles and write-once files."""
+"""Strict parsing, digests, closed profiles, write-once files, and the calls to git."""

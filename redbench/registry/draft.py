@@ -8,7 +8,7 @@ from attrs import frozen
 
 from redbench.records.cache import cache_folder
 from redbench.records.errors import InputError, choices
-from redbench.records.git import git
+from redbench.records.git import git_paths
 from redbench.records.reading import shown
 from redbench.records.text import counted, fold
 from redbench.records.writing import replace_file
@@ -153,8 +153,8 @@ def draft_notes(draft: Draft) -> list[str]:
             " one group, or intervals count them as independent."
         )
     if draft.spec.external:
-        tracked = (git(draft.folder, "ls-files", "-z") or "").split("\0")
-        if set(tracked) - {"", ".gitignore", SUITE_FILE}:
+        tracked = git_paths(draft.folder, "ls-files", "-z")
+        if set(tracked) - {".gitignore", SUITE_FILE}:
             notes.append(
                 f"The suite is external, but git already tracks its cases; run: git rm -r --cached"
                 f" cases/{draft.name}. They stay in the commits that have them."

@@ -11,13 +11,12 @@ from attrs import evolve, frozen
 
 from redbench.records.digest import canonical, digest_bytes
 from redbench.records.errors import InputError
-from redbench.records.git import git
+from redbench.records.git import blobs, changes, git
 from redbench.records.profile import dump_record, json_bytes, parse_record
 from redbench.records.text import timestamp
 from redbench.records.writing import locked, replace_file, write_once
 from redbench.registry.events import EVENT_TYPES, Event, Exposed, Held
 from redbench.registry.layout import SUITE_NAME, Registry
-from redbench.registry.past import blobs, changes
 from redbench.registry.rules import History, ancestry, retire_command, tips_of
 
 E = TypeVar("E", bound=Event)

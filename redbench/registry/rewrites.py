@@ -5,12 +5,12 @@ import re
 from attrs import frozen
 
 from redbench.records.errors import InputError
+from redbench.records.git import blobs, changes
 from redbench.records.profile import parse_record
 from redbench.records.reading import parse_toml
 from redbench.registry.layout import SUITE_NAME
 from redbench.registry.ledger import EVENT_FILE, Archive, decode_event
 from redbench.registry.manifest import Manifest
-from redbench.registry.past import blobs, changes
 from redbench.registry.rules import History
 
 EVIDENCE = ("manifests", "results/ledger", "results/first-run", "results/claims")

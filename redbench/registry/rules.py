@@ -35,17 +35,6 @@ class Hold:
         """Whether its cases may be neither shown nor run as development."""
         return self.state in GUARDED
 
-    @property
-    def outcomes(self) -> dict[str, bool]:
-        """Whether each subject identity that saw it passed. An unfinished attempt has not."""
-        passed = {finish.run_digest: finish.passed for finish in self.finishes}
-        outcomes: dict[str, bool] = {}
-        for seen in self.observations:
-            for name, identity in seen.subjects.items():
-                this_time = passed.get(seen.run_digest, {}).get(name, False)
-                outcomes[identity] = outcomes.get(identity, True) and this_time
-        return outcomes
-
 
 class History:
     """Events, indexed for the rules."""

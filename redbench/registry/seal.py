@@ -12,11 +12,11 @@ from attrs import frozen
 
 from redbench.records.convert import dump
 from redbench.records.errors import InputError, Refusal
+from redbench.records.git import blobs, changes, git_paths
 from redbench.records.reading import read_text, shown
 from redbench.records.writing import replace_file
 from redbench.registry.layout import SUITE_FILE, TOOLS_OWN, files_under
 from redbench.registry.manifest import Terms
-from redbench.registry.past import blobs, changes, listed
 from redbench.registry.suite import Entry
 
 SEALED_FILE = "cases.age"
@@ -47,7 +47,7 @@ def secret_files(folder: Path, pinned: Iterable[str]) -> dict[str, Path]:
 def secret_files_in_git(folder: Path, pinned: Iterable[str]) -> bool:
     """Return whether the index or any commit has ever held a file that the seal hides."""
     committed = [change.path for change in changes(folder, "--all", ".") or ()]
-    return any(_secret([*committed, *listed(folder, "ls-files", "-z")], pinned))
+    return any(_secret([*committed, *git_paths(folder, "ls-files", "-z")], pinned))
 
 
 def cases_in_git(folder: Path, texts: Sequence[str]) -> bool:

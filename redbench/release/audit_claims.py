@@ -8,9 +8,9 @@ from attrs import evolve
 from redbench.records.convert import dump
 from redbench.records.digest import digest, digest_bytes, digest_folder
 from redbench.records.errors import RedbenchError
+from redbench.records.git import git_paths
 from redbench.registry.layout import Registry
 from redbench.registry.ledger import Archive
-from redbench.registry.past import listed
 from redbench.registry.rules import History, ancestry
 from redbench.release import verdict
 from redbench.release.audit_first_runs import file_changes
@@ -25,7 +25,9 @@ from redbench.scoring.folder import Results
 
 def claim_remarks(archive: Archive, history: History) -> Iterator[Remark]:
     registry = archive.registry
-    for path in listed(registry.root, "ls-tree", "-zd", "--name-only", "HEAD", "results/claims/"):
+    for path in git_paths(
+        registry.root, "ls-tree", "-zd", "--name-only", "HEAD", "results/claims/"
+    ):
         if not (registry.root / path).is_dir():
             name = path.rpartition("/")[2]
             yield Finding("claim-missing", name, f"{path} is missing", restore_or_retire(name))

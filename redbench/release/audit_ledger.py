@@ -3,11 +3,10 @@
 import os
 from collections.abc import Iterator
 
-from redbench.records.git import git
+from redbench.records.git import git, git_paths
 from redbench.records.text import counted
 from redbench.registry.events import Exposed, Held
 from redbench.registry.ledger import EVENT_FILE, Archive, event_file_name
-from redbench.registry.past import listed
 from redbench.registry.rewrites import EVIDENCE, rewrites
 from redbench.registry.rules import History, retire_command, trespasses
 from redbench.release.findings import (
@@ -28,7 +27,7 @@ def ledger_remarks(archive: Archive, history: History) -> Iterator[Remark]:
         finding = Finding(fault.kind, fault.suite, message, _event_mend(archive, key, fault.suite))
         yield disclosed(finding) if key in lost else finding
     # No other event names a tip, but git or the mirror may know of it.
-    at_head = listed(
+    at_head = git_paths(
         archive.registry.root, "ls-tree", "-z", "--name-only", "HEAD", "results/ledger/"
     )
     names = (EVENT_FILE.fullmatch(path.rpartition("/")[2]) for path in at_head)
@@ -69,7 +68,7 @@ def history_remarks(archive: Archive, history: History) -> Iterator[Remark]:
         return
     if git(root, "rev-parse", "--is-shallow-repository") == "true":
         yield Note("shallow-clone", None, "older commits were not checked; git fetch --unshallow")
-    ignored = listed(root, "ls-files", "-z", "-o", "-i", "--exclude-standard", "--", *EVIDENCE)
+    ignored = git_paths(root, "ls-files", "-z", "-o", "-i", "--exclude-standard", "--", *EVIDENCE)
     external = {hold.held.suite for hold in history.holds.values() if hold.held.terms.spec.external}
     expected = {f"results/first-run/{name}/cases/{name}.jsonl" for name in external}
     if ignored := [path for path in ignored if "/." not in path and path not in expected]:

@@ -45,3 +45,14 @@ def edit(path, old, new):
     text = path.read_text(encoding="utf-8")
     assert old in text
     path.write_text(text.replace(old, new), encoding="utf-8")
+
+
+def outcomes(hold):
+    """Whether each subject identity that saw a held suite passed. An unfinished attempt has not."""
+    passed = {finish.run_digest: finish.passed for finish in hold.finishes}
+    found = {}
+    for seen in hold.observations:
+        for name, identity in seen.subjects.items():
+            this_time = passed.get(seen.run_digest, {}).get(name, False)
+            found[identity] = found.get(identity, True) and this_time
+    return found

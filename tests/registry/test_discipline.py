@@ -13,6 +13,7 @@ from registry.steps import (
     finish,
     hold,
     load,
+    outcomes,
     snapshot,
     texts,
 )
@@ -269,7 +270,7 @@ def test_retiring_an_unfinished_run_is_a_failed_attempt(held):
     assert "blank" in held.cli("retire", "h", "--reason", " ", exit=2).stderr
     held.suite("h", texts(a=SECRET, added=OTHER))
     assert held.json("retire", "h", "--reason", "the model is gone")["failed_attempt"] is True
-    assert the_hold().outcomes == {"identity-1": False}
+    assert outcomes(the_hold()) == {"identity-1": False}
     with pytest.raises(Refusal, match="already retired"):
         finish(suite)
     assert "already retired" in held.cli("retire", "h", "--reason", "again", exit=1).stderr

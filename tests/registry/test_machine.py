@@ -12,6 +12,7 @@ from attrs import evolve
 from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
+from registry.steps import outcomes
 
 from redbench.registry import rules
 from redbench.registry.events import Exposed, Finished, Held, Observed, Resumed, Retired
@@ -196,7 +197,7 @@ class Partitions(RuleBasedStateMachine):
         for key, run, identity in self.here.runs:
             passed = self.here.results.get(run, False)
             expected[key][identity] = expected[key].get(identity, True) and passed
-        assert {key: hold.outcomes for key, hold in self.here.history.holds.items()} == expected
+        assert {key: outcomes(hold) for key, hold in self.here.history.holds.items()} == expected
 
     @invariant()
     def a_claim_needs_a_pass_and_no_failure(self):

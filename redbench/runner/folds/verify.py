@@ -6,10 +6,10 @@ from pathlib import PurePosixPath
 
 from redbench.records.digest import digest_folder
 from redbench.records.errors import RedbenchError, refuse
+from redbench.records.git import blobs, changes
 from redbench.records.profile import read_record
 from redbench.records.reading import shown
 from redbench.registry.layout import FOLDS_FOLDER, Registry
-from redbench.registry.past import blobs, changes
 from redbench.runner.folds.record import Kept
 from redbench.runner.folds.store import CHOICE_FILE, KEPT_FILE, Declared, Folds, folded_suites
 from redbench.scoring.folder import RUN_FILE, Results
