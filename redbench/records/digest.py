@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -44,3 +45,8 @@ def digest_folder(folder: Path) -> dict[str, str]:
     """Return the digest of each file by its relative path, without those named with a dot."""
     paths = sorted(path for path in folder.rglob("[!.]*") if path.is_file())
     return {path.relative_to(folder).as_posix(): digest_file(path) for path in paths}
+
+
+def changed_keys(before: Mapping[str, Any], now: Mapping[str, Any]) -> list[str]:
+    """Return where two tables of digests or settings differ, in the order of the alphabet."""
+    return sorted(key for key in before.keys() | now.keys() if before.get(key) != now.get(key))

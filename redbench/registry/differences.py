@@ -6,7 +6,7 @@ from typing import Literal
 
 from attrs import evolve, fields_dict, frozen
 
-from redbench.records.digest import digest, digest_file
+from redbench.records.digest import changed_keys, digest, digest_file
 from redbench.records.errors import InputError, Refusal
 from redbench.registry.cases import CaseReader, case_files
 from redbench.registry.layout import SUITE_FILE, Registry
@@ -169,10 +169,8 @@ def _spec_faults(folder: Path, manifest: Manifest) -> list[str]:
 
 
 def _spec_changes(old: SuiteSpec, new: SuiteSpec) -> list[str]:
-    settings = sorted(old.settings.keys() | new.settings.keys())
-    return [key for key in _changed(SuiteSpec, old, new) if key != "settings"] + [
-        key for key in settings if old.settings.get(key) != new.settings.get(key)
-    ]
+    common = [key for key in _changed(SuiteSpec, old, new) if key != "settings"]
+    return common + changed_keys(old.settings, new.settings)
 
 
 def _changed(cls: type, old: object, new: object) -> list[str]:

@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
+from functools import partial
 from typing import Any
 
 from attrs import evolve
@@ -9,7 +10,7 @@ from attrs import evolve
 from redbench.records.values import Estimate, Figure, NotObserved, Value
 from redbench.scoring.accuracy import AccuracyRow, Slice
 from redbench.scoring.folder import Results
-from redbench.scoring.gates import gate_row
+from redbench.scoring.gates import gate_row, is_gated
 from redbench.scoring.pool import Pool
 from redbench.scoring.rows import Cell
 from redbench.scoring.run import Formula
@@ -47,17 +48,11 @@ class Arithmetic:
         """Yield a record's name, some of its stored rows, and what those must be."""
         run = self._results.run
         for cell in cells_of(run, {suite.name: {} for suite in run.suites}):
-            stored = self._stored("accuracy", cell)
+            rows_of = partial(self._results.rows_of, suite=cell.suite.name, arm=cell.arm_number)
+            stored = rows_of("accuracy")
             yield "accuracy", stored, [self._accuracy(cell, row) for row in stored[:1]] or [None]
-            if stored and cell.suite.spec.gates and not run.options.fold:
-                figures: dict[str, Figure] = {}
-                for name in ("speed", "stability", "accuracy"):
-                    rows = self._stored(name, cell)
-                    figures |= rows[0].metrics if len(rows) == 1 else {}
-                yield "gates", self._stored("gates", cell), [gate_row(cell, stored[0], figures)]
-
-    def _stored(self, record: str, cell: Cell) -> list[Any]:
-        return self._results.rows_of(record, cell.suite.name, cell.arm_number)
+            if stored and is_gated(cell):
+                yield "gates", rows_of("gates"), [gate_row(cell, rows_of)]
 
     def _accuracy(self, cell: Cell, row: AccuracyRow) -> AccuracyRow:
         sums, formulas = self._sums[cell.suite.name, cell.arm_number], cell.suite.formulas

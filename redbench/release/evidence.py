@@ -5,7 +5,7 @@ from functools import cached_property
 
 from attrs import evolve
 
-from redbench.records.digest import digest
+from redbench.records.digest import changed_keys, digest
 from redbench.records.errors import RedbenchError
 from redbench.records.reading import bulk_allocation
 from redbench.registry.events import Observed
@@ -16,7 +16,6 @@ from redbench.release.audit_first_runs import intact_first_run
 from redbench.release.claims import CARRIED
 from redbench.release.record import Attempt, Result
 from redbench.release.verdict import attempts_at
-from redbench.runner.identity import differences
 from redbench.scoring.folder import Results
 from redbench.scoring.labels import arm_labels
 from redbench.scoring.run import RunSubject
@@ -40,7 +39,7 @@ class Witness:
 
     def changes(self, name: str, claimed: RunSubject) -> list[str]:
         """Return the settings, or else the content, in which its subject is not the claimed one."""
-        if changed := differences(self.results.run.subjects[name].config, claimed.config):
+        if changed := changed_keys(self.results.run.subjects[name].config, claimed.config):
             return changed
         content = self.content[name]
         return sorted(key for key in content if content[key] != claimed.content.get(key))

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from redbench.records.digest import changed_keys
 from redbench.records.errors import Interrupted, Refusal
 from redbench.records.reading import bulk_allocation, shown
 from redbench.records.text import timestamp
@@ -12,7 +13,6 @@ from redbench.runner.execution import Execution
 from redbench.runner.first_run import close_observation
 from redbench.runner.folds.running import close_fold
 from redbench.runner.guards import Stop
-from redbench.runner.identity import differences
 from redbench.runner.job import Job
 from redbench.runner.store import write_records
 from redbench.scoring.folder import Results
@@ -48,15 +48,13 @@ async def finish(execution: Execution, results: Results) -> Results:
 
 async def _changed_commands(execution: Execution) -> dict[str, tuple[str, ...]]:
     """A command reads its files again for every trial. A worker keeps what it has loaded."""
-    rig, changed = execution.rig, {}
-    for name, driver in {
-        a.subject: d for a, d in zip(rig.job.arms, rig.drivers, strict=True)
-    }.items():
-        content = execution.content[name]
-        if rig.job.subjects[name].command and (
-            keys := differences(content, await driver.recheck(list(content)))
-        ):
-            changed[name] = tuple(keys)
+    job, changed = execution.rig.job, {}
+    drivers = dict(zip((arm.subject for arm in job.arms), execution.rig.drivers, strict=True))
+    for name, driver in drivers.items():
+        if job.subjects[name].command:
+            content = execution.content[name]
+            if keys := changed_keys(content, await driver.recheck(list(content))):
+                changed[name] = tuple(keys)
     return changed
 
 

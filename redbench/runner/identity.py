@@ -1,9 +1,10 @@
 """What a run was, and whether a subject is still what it was."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from redbench.records.digest import changed_keys
 from redbench.records.git import git
 from redbench.records.text import timestamp
 from redbench.records.version import __version__
@@ -72,17 +73,13 @@ def subject_config(subject: Subject, root: Path, options: Options | None = None)
     return config
 
 
-def differences(before: Mapping[str, Any], now: Mapping[str, Any]) -> list[str]:
-    return sorted(key for key in before.keys() | now.keys() if before.get(key) != now.get(key))
-
-
 async def subject_changes(job: Job, before: Results) -> list[str]:
     """Return a sentence for each subject whose settings or content differ from a stored run's."""
     root, contents, changes = job.registry.root, before.content(), []
     for name, subject in job.subjects.items():
         config, content = before.run.subjects[name].config, contents[name]
-        keys = differences(config, subject_config(subject, root, job.options))
-        keys = keys or differences(content, await recheck(name, subject, root, list(content)))
+        keys = changed_keys(config, subject_config(subject, root, job.options))
+        keys = keys or changed_keys(content, await recheck(name, subject, root, list(content)))
         if keys:
             changes.append(f"subject {name} changed ({', '.join(keys)})")
     return changes
@@ -94,12 +91,10 @@ def served_changes(before: Run, now: Run) -> Iterator[str]:
     for who, (old, new) in (pairs | {"the judge": (before.judge, now.judge)}).items():
         if old is not None and new is None:
             yield f"{who} is not in redbench.toml"
-        elif (
-            old
-            and new
-            and (keys := differences(old.endpoint | old.server, new.endpoint | new.server))
-        ):
-            yield f"the endpoint of {who} changed ({', '.join(keys)})"
+        elif old and new:
+            keys = changed_keys(old.endpoint | old.server, new.endpoint | new.server)
+            if keys:
+                yield f"the endpoint of {who} changed ({', '.join(keys)})"
 
 
 def _revision(root: Path) -> Revision | None:

@@ -1,6 +1,6 @@
 """The gates record: a suite's frozen limits against one arm's figures."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Sequence
 from typing import Literal
 
 from attrs import frozen
@@ -47,8 +47,17 @@ def worst(verdicts: Iterable[Verdict]) -> Verdict:
     return min(verdicts, key=("FAIL", "NOT_RUN", "PASS").index, default="PASS")
 
 
-def gate_row(cell: Cell, row: Row, figures: Mapping[str, Figure]) -> GateRow:
-    spec = cell.suite.spec
+def is_gated(cell: Cell) -> bool:
+    """Gates are set for a whole suite, so a fold is not held to them."""
+    return bool(cell.suite.spec.gates) and not cell.run.options.fold
+
+
+def gate_row(cell: Cell, rows_of: Callable[[str], Sequence[Row]]) -> GateRow:
+    """`rows_of` gives the cell's rows of a record. Speed on unlike hosts has no one figure."""
+    spec, row = cell.suite.spec, rows_of("accuracy")[0]
+    figures: dict[str, Figure] = {}
+    for rows in map(rows_of, ("speed", "stability", "accuracy")):
+        figures |= rows[0].metrics if len(rows) == 1 else {}
     whole = row.trials == cell.suite.cases * cell.arm.repeats
     read = {name: figures.get(name, NotObserved("it was not measured")) for name in spec.gates}
     partial = NotObserved("only part of the suite was run")

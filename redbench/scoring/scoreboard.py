@@ -11,7 +11,7 @@ from redbench.records.values import NotObserved
 from redbench.registry.suite import make_task
 from redbench.scoring.accuracy import Accuracy, AccuracyTally
 from redbench.scoring.cost import Cost, CostTally
-from redbench.scoring.gates import Gates, gate_row
+from redbench.scoring.gates import Gates, gate_row, is_gated
 from redbench.scoring.labels import arm_labels
 from redbench.scoring.oracle import Oracles, OracleTally
 from redbench.scoring.paired import Paired, PairedTally
@@ -149,11 +149,8 @@ class Scoreboard:
             own = line.rows()
             for name, made in own.items():
                 rows[name] += made
-            if line.cell.suite.spec.gates and not self._run.options.fold:
-                accuracy = own["accuracy"][0]
-                speed = own["speed"][0].metrics if len(own["speed"]) == 1 else {}
-                figures = speed | own["stability"][0].metrics | accuracy.metrics
-                rows["gates"].append(gate_row(line.cell, accuracy, figures))
+            if is_gated(line.cell):
+                rows["gates"].append(gate_row(line.cell, own.__getitem__))
         by_cell = {(row.arm, row.suite): row for row in rows["accuracy"]}
         for name, joint in (item for met in self._joint.values() for item in met.items()):
             rows[name] += joint.rows([by_cell[c.arm_number, c.suite.name] for c in joint.cells])

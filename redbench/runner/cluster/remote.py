@@ -12,13 +12,13 @@ from redbench.endpoint.config import Endpoint
 from redbench.endpoint.connection import Connection
 from redbench.endpoint.errors import EndpointFault
 from redbench.endpoint.meter import Meter
+from redbench.records.digest import changed_keys
 from redbench.records.errors import Refusal
 from redbench.records.text import first_few
 from redbench.runner.cluster.member import Lost, Member
 from redbench.runner.cluster.pool import Pool
 from redbench.runner.cluster.station import Posting, Reading, Station
 from redbench.runner.guards import Stop
-from redbench.runner.identity import differences
 from redbench.subjects.base import Driver, Request
 from redbench.subjects.target import portable, target_of
 from redbench.tasks.bench import Failure, Interrupt, Reply
@@ -68,7 +68,7 @@ class RemoteConnection(Connection):
     async def _check(self, member: Member) -> dict[str, Any]:
         facts = await member.call(Station.preflight, self.endpoint, self._forced)
         self._facts = facts if self._facts is None else self._facts
-        if keys := differences(self._facts, facts):
+        if keys := changed_keys(self._facts, facts):
             raise Refusal(
                 f"endpoint {self.endpoint.url}: another worker found another server there"
                 f" ({', '.join(keys)}); serve the same model in the same way to all"

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from redbench.records.digest import changed_keys
 from redbench.records.text import counted, some
 from redbench.scoring.compare.sides import Entrant
 from redbench.scoring.compare.skim import Listed, skim_cases
@@ -90,9 +91,8 @@ def _other_suite(first: Entrant, second: Entrant, cases: Cases) -> list[str]:
         listed = "; ".join(f"{some(ids)} {how}" for how, ids in parts.items() if ids)
         mend = f"{_RERUN}, or after mending a label, {_RESCORE}" if parts["changed"] else _RERUN
         found.append(f"other cases: {listed}; {mend}")
-    settings = one.spec.settings | other.spec.settings
-    if keys := [k for k in settings if one.spec.settings.get(k) != other.spec.settings.get(k)]:
+    if keys := changed_keys(one.spec.settings, other.spec.settings):
         found.append(f"other settings in suite.toml: {', '.join(keys)}; {_RERUN}")
-    if files := [n for n in one.files | other.files if one.files.get(n) != other.files.get(n)]:
+    if files := changed_keys(one.files, other.files):
         found.append(f"another corpus: {some(files)} changed; {_RERUN}")
     return found

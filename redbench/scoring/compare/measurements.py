@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from attrs import evolve, frozen
 
+from redbench.records.digest import changed_keys
 from redbench.records.errors import InputError, Refusal, choices, refuse
 from redbench.records.text import some
 from redbench.scoring.compare.record import Changes, Comparison, ComparisonRow, Side, SpeedVerdict
@@ -89,7 +90,7 @@ def _unlike(first: Measured, second: Measured) -> Iterator[str]:
     one, other = first.record, second.record
     if host := other_host(one.host, other.host):
         yield f"{host}; measure both on one machine"
-    if names := [n for n in one.inputs | other.inputs if one.inputs.get(n) != other.inputs.get(n)]:
+    if names := changed_keys(one.inputs, other.inputs):
         yield f"other inputs: {some(names)}; measure both on the same files"
     if one.environment != other.environment:
         yield (

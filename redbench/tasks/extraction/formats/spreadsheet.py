@@ -70,9 +70,8 @@ def _mistyped_ids(cases: Iterable[tuple[str, dict[str, Any]]]) -> Iterator[str]:
     for where, case in cases:
         if "id" in case:
             letters = "".join(filter(str.isalnum, fold(normalize("NFKC", case["id"]))))
-            if (first := seen.setdefault((letters, case.get("text", "")), case["id"])) != case[
-                "id"
-            ]:
+            first = seen.setdefault((letters, case.get("text", "")), case["id"])
+            if first != case["id"]:
                 yield f"{where}: id: {case['id']!a} has the text of {first!a}; spell the two alike"
 
 
