@@ -14,6 +14,7 @@ from .registry.starter import init as init
 from .release.auditing import audit as audit
 from .release.claims import load_claims as load_claims
 from .release.findings import Audit as Audit
+from .release.profiles import profiles as profiles
 from .release.profiles import schema as schema
 from .release.record import Claim as Claim
 from .report.claiming import claim as claim
@@ -39,6 +40,7 @@ from .scoring.compare.start import compare as compare
 from .scoring.folder import Results as Results
 from .scoring.folder import load as load
 from .scoring.inspection import explain as explain
+from .scoring.measurement import Measurement as Measurement
 from .subjects.config import Subject as Subject
 from .tasks.bench import Bench as Bench
 from .tasks.bench import Reply as Reply

@@ -34,17 +34,10 @@ def command(
     One RUN alone compares its arms: by default, the latest run's. RUN:SUBJECT,KEY=VALUE picks an
     arm of a sweep, and RUN:WORKLOAD one of a measurement.
     """
-    from redbench.records.errors import InputError
-    from redbench.records.profile import write_record
     from redbench.report.comparison import comparison_blocks
     from redbench.scoring.compare.start import compare
 
-    comparison = compare(first, second, wanted=wanted, speed=speed)
-    if out is not None:
-        try:
-            write_record(out, comparison)
-        except FileExistsError:
-            raise InputError(f"--out: {out} exists; name a new file") from None
+    comparison = compare(first, second, wanted=wanted, speed=speed, out=out)
     passed = not (fail_on_regression and comparison.regressed)
     emit_record(
         comparison, lambda: comparison_blocks(comparison, details=details), form, passed=passed

@@ -33,6 +33,7 @@ _MODELS = ("url", "chat", "embedding", "judge", "api_key_env")
 @click.option(
     "--fold",
     type=click.Choice(["A", "B"], case_sensitive=False),
+    metavar="A|B",
     help="Run one fold of a suite: A to choose, B to check the declared choice.",
 )
 @click.option("--seed", type=int, help="Send this seed with every model call.")

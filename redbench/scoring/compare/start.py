@@ -6,6 +6,7 @@ from pathlib import Path
 from attrs import evolve
 
 from redbench.records.errors import InputError, Refusal
+from redbench.records.profile import write_record
 from redbench.registry.layout import Registry, find_registry
 from redbench.scoring.compare.measurements import Measured, compare_measurements
 from redbench.scoring.compare.record import Comparison
@@ -37,6 +38,7 @@ def compare(
     *,
     wanted: float | None = None,
     speed: bool = False,
+    out: Path | str | None = None,
     root: Path | str | None = None,
 ) -> Comparison:
     """Compare two arms, runs or measurements, or the arms of one: by default, the latest.
@@ -44,11 +46,23 @@ def compare(
     Each side is "RUN[:SUBJECT[,KEY=VALUE]...]", a `Results`, a `Measurement`, or a pair of one
     of those and a subject or workload.
     `wanted` is a difference in a score, for which the cases needed are given. With `speed`,
-    times that cannot be compared are a refusal, and "slower" is a regression.
+    times that cannot be compared are a refusal, and "slower" is a regression. `out` is a new file
+    for the record.
     """
     if wanted is not None and not 0 < wanted <= 1:
         raise InputError("--wanted: expected a difference above 0 and up to 1; 0.02 is two points")
-    registry = find_registry(root)
+    comparison = _compare(find_registry(root), first, second, wanted, speed)
+    if out is not None:
+        try:
+            write_record(Path(out), comparison)
+        except FileExistsError:
+            raise InputError(f"--out: {out} exists; name a new file") from None
+    return comparison
+
+
+def _compare(
+    registry: Registry, first: Named | None, second: Named | None, wanted: float | None, speed: bool
+) -> Comparison:
     one, choice = _find(registry, first)
     other, other_choice = (one, None) if second is None else _find(registry, second)
     if isinstance(one, Measured) and isinstance(other, Measured):
