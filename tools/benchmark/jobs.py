@@ -15,6 +15,27 @@ def extract(request):
     return {"entities": [{"name": request["text"].split()[0], "type": "person"}]}
 """
 _TRIVIAL_CONFIG = '[subjects.trivial]\ntask = "extraction"\npython = "trivial:extract"\n'
+# Right on a share of the cases, so that the differences vary and the bootstrap has work to do.
+_PATCHY = """
+import hashlib, re
+
+def extract(request):
+    person, firm = re.search(r"and (.+) leads (.+ Ltd)", request["text"]).groups()
+    draw = hashlib.sha256(repr(request).encode()).digest()[0]
+    entities = [{"name": person, "type": "person"}, {"name": firm, "type": "organization"}]
+    relations = [{"source": person, "type": "leads", "target": firm}]
+    return {"entities": entities[: 1 + draw % 2], "relations": relations[: draw % 4 == 1]}
+"""
+_PATCHY_CONFIG = """
+[subjects.patchy]
+task = "extraction"
+python = "patchy:extract"
+warm_up = "Well, and Ada Lune leads Korva Ltd now."
+
+[plans.pair]
+subjects = ["patchy"]
+sweep = { seed = [1, 2] }
+"""
 _STORED_CONFIG = """
 [subjects.stored]
 task = "retrieval"
@@ -81,8 +102,9 @@ def bm25(scratch: Path) -> None:
 
 
 def intervals(scratch: Path) -> None:
-    _extraction_registry(scratch, 10_000)
-    redbench(scratch, "run", "--subject", "trivial", "--subject", "rules", "--out", "both")
+    (scratch / "patchy.py").write_text(_PATCHY)
+    inputs.registry(scratch, "jsonl", inputs.extraction(scratch, 10_000), _PATCHY_CONFIG)
+    redbench(scratch, "run", "pair", "--out", "both")
     entrants = {
         "redbench, from the run's files, every metric": (*PEER, "redbench_compare", "both"),
         "scipy's BCa, one metric": (*PEER, "scipy_bca", 10_000),
