@@ -2,6 +2,7 @@
 
 import json
 import random
+import subprocess
 from collections.abc import Iterable
 from itertools import accumulate, product
 from pathlib import Path
@@ -9,11 +10,14 @@ from pathlib import Path
 from timing import redbench
 
 PROVENANCE = {"source": "generated", "licence": "CC0-1.0", "labelled_by": "generator"}
-PROVENANCE_OPTIONS = [f"--{key.replace('_', '-')}={value}" for key, value in PROVENANCE.items()]
 
 _SYLLABLES = [start + vowel for start, vowel in product("bdfgklmnprstv", "aeiou")]
 _WORDS = random.Random(0).sample(["".join(p) for p in product(_SYLLABLES, repeat=3)], 30_000)
 _ZIPF = list(accumulate(1 / rank for rank in range(1, len(_WORDS) + 1)))
+
+
+def options(keywords: dict[str, object]) -> list[str]:
+    return [f"--{key.replace('_', '-')}={value}" for key, value in keywords.items()]
 
 
 def prose(rng: random.Random, words: int) -> str:
@@ -81,6 +85,25 @@ def retrieval(folder: Path, size: int, documents: int = 200) -> Path:
     return beir
 
 
+def review(folder: Path, size: int, modules: int = 20) -> Path:
+    """A git repository in which each commit changes one module and that module's test."""
+    rng, repository = random.Random(5), folder / "project"
+
+    def commit(number: int, parts: Iterable[int]) -> str:
+        lines = ["commit refs/heads/main", f"committer bench <> {number} +0000", "data 0"]
+        for path in (f"{kind}part{at}.py" for at in parts for kind in ("src/", "tests/test_")):
+            text = f"TEXT = {prose(rng, 70)!r}\n"
+            lines += [f"M 100644 inline {path}", f"data {len(text)}", text]
+        return "\n".join(lines) + "\n"
+
+    commits = [commit(0, range(modules)), *(commit(n + 1, [n % modules]) for n in range(size))]
+    subprocess.run(["git", "init", "-q", "-b", "main", repository], check=True)
+    importing = ["git", "-C", repository, "fast-import", "--quiet"]
+    subprocess.run(importing, input="".join(commits), text=True, check=True)
+    subprocess.run(["git", "-C", repository, "reset", "-q", "--hard"], check=True)
+    return repository
+
+
 def trec(folder: Path, queries: int, depth: int) -> tuple[Path, Path]:
     """Return judgments, fifty to a query, and a six-column run."""
     rng, qrels, run = random.Random(4), folder / "qrels.txt", folder / "stored.run"
@@ -98,7 +121,7 @@ def trec(folder: Path, queries: int, depth: int) -> tuple[Path, Path]:
 def registry(folder: Path, format: str, source: Path, config: str = "") -> Path:
     """Make a registry that holds the source, frozen as the suite `bench`."""
     (folder / "redbench.toml").write_text(config)
-    redbench(folder, "import", format, source, "--suite", "bench", *PROVENANCE_OPTIONS)
+    redbench(folder, "import", format, source, "--suite", "bench", *options(PROVENANCE))
     redbench(folder, "freeze", "bench", "--partition", "development")
     return folder
 

@@ -22,8 +22,11 @@ TASKS = {
     ),
     "retrieval": ("bm25", "map", '{"results": ["d1", "d2"]}'),
     "qa": ("overlap", "exact_match", '{"answer": "Paris"}'),
+    "review": ("cite-stem", "precision", '{"citations": ["tests/test_part1.py"]}'),
     "ingestion": ("sqlite", None, None),
 }
+_MOST_COMMITS = 1_000  # each trial of a review makes a working copy
+_SOURCES = {"retrieval": ("beir", "beir"), "review": ("git", "project")}
 _CONFIG = """
 [subjects.base]
 task = "{task}"
@@ -55,11 +58,12 @@ def _steps(task: str) -> Iterator[Step]:
     graded = task != "ingestion"
     yield Step("init", "init", library.init)
     if graded:
-        format, source = ("beir", "beir") if task == "retrieval" else ("jsonl", f"{task}.jsonl")
+        format, source = _SOURCES.get(task, ("jsonl", f"{task}.jsonl"))
+        given = inputs.PROVENANCE | ({"limit": _MOST_COMMITS} if task == "review" else {})
         yield Step(
             "import",
-            f"import {format} {source} --suite bench {' '.join(inputs.PROVENANCE_OPTIONS)}",
-            lambda: library.import_suite(format, source, suite="bench", **inputs.PROVENANCE),
+            f"import {format} {source} --suite bench {' '.join(inputs.options(given))}",
+            lambda: library.import_suite(format, source, suite="bench", **given),
         )
         suite = Path("cases/bench/suite.toml")
         suite.write_text(f"gates.{TASKS[task][1]}.min = 0\n{suite.read_text()}")
@@ -93,6 +97,11 @@ def _steps(task: str) -> Iterator[Step]:
     yield Step("audit", "audit", library.audit)
     if graded:
         yield Step("claim", "claim --subject base --version 1", lambda: library.claim("base", "1"))
+        yield Step("retire", f"retire {held} --reason read", lambda: library.retire(held, "read"))
+        yield Step("folds freeze", "folds freeze bench", lambda: library.freeze_folds("bench"))
+    else:  # these two take no cases, so one task is enough
+        yield Step("measure", "measure --command true", lambda: library.measure(commands=["true"]))
+        yield Step("schema", "schema accuracy", lambda: library.schema("accuracy"))
 
 
 def _run(verb: Callable, subject: str, suite: str = "bench", **more: object) -> Callable:
@@ -139,10 +148,13 @@ def _column(scratch: Path, task: str, size: int) -> dict[str, str]:
 
 def every_verb(scratch: Path, tasks: Sequence[str], sizes: Sequence[int]) -> None:
     for task in tasks:
-        columns = [_column(scratch, task, size) for size in sizes]
+        own = [size for size in sizes if task != "review" or size <= _MOST_COMMITS]
+        if not own:
+            continue
+        columns = [_column(scratch, task, size) for size in own]
         rows = [[f"`{label}`", *(column[label] for column in columns)] for label in columns[0]]
         title = f"{task}: CPU s of the command / CPU s of the function / peak MB of the command"
-        table(title, ["Verb", *(f"{size:,}" for size in sizes)], rows)
+        table(title, ["Verb", *(f"{size:,}" for size in own)], rows)
 
 
 if __name__ == "__main__":
