@@ -13,7 +13,7 @@ import orjson
 from redbench.endpoint.errors import EndpointFault
 from redbench.records.convert import Json, parse
 from redbench.records.errors import InputError
-from redbench.records.text import printable, scrub
+from redbench.records.text import public_line
 from redbench.records.writing import replace_file
 from redbench.runner.rig import Rig
 from redbench.runner.schedule import Slot
@@ -113,7 +113,7 @@ class Attempt:
 
     def _public(self, message: str) -> str:
         """A server's error may name its own files and the servers behind it."""
-        return printable(scrub(message, self._rig.job.registry.root))
+        return public_line(message, self._rig.job.registry.root)
 
     def _held_s(self) -> float:
         """The time that the trial has lost inside redbench, to retry waits and a busy loop."""
